@@ -1,0 +1,67 @@
+// Package api is the HTTP API of a peer: its shapes, the Backend behind it, its server and its client.
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+)
+
+// Backend is what a peer does for its API. Errors meant for users are *Error. An instance id may be
+// a unique prefix. Values have passed value.Parse.
+type Backend interface {
+	Peers(ctx context.Context) (Peers, error)
+	Invite(ctx context.Context, ttl time.Duration) (Ticket, error)
+	Replica(ctx context.Context) (Replica, error)
+
+	Register(ctx context.Context, files []File) (Registered, error)
+	Unregister(ctx context.Context, name string) error
+	Services(ctx context.Context) (Services, error)
+
+	Deploy(ctx context.Context, files []File) (Deployment, error)
+	Undeploy(ctx context.Context, process string) error
+	Processes(ctx context.Context) (Processes, error)
+
+	// Start returns once the start is durable, and then for at most wait until it is final or stuck.
+	Start(ctx context.Context, request StartRequest, wait time.Duration) (Instance, error)
+	Inspect(ctx context.Context, id string, options InspectOptions) (Instance, error)
+	Instances(ctx context.Context, filter Filter) (Instances, error)
+	Signal(ctx context.Context, id, name, key string, payload json.RawMessage) (Receipt, error)
+	Cancel(ctx context.Context, id string, force bool) (Receipt, error)
+	Retry(ctx context.Context, id string, skip bool, output json.RawMessage) (Receipt, error)
+}
+
+// File is an HCL file as the client read it.
+type File struct {
+	Name string `json:"name"`          // as shown in errors
+	Dir  string `json:"dir,omitempty"` // the absolute path of its folder
+	Text string `json:"text"`
+}
+
+// StartRequest names one of a deployed process, a file with one process, or a service to call.
+type StartRequest struct {
+	Process string          `json:"process,omitempty"`
+	File    *File           `json:"file,omitempty"`
+	Service string          `json:"service,omitempty"`
+	Input   json.RawMessage `json:"input,omitempty"` // nil: {}
+	Key     string          `json:"key,omitempty"`
+}
+
+// InspectOptions says how much of an instance is wanted. The zero value is all of it, at once.
+type InspectOptions struct {
+	Wait     time.Duration // hold until it is final or stuck
+	Last     int           // if positive, only so many of the newest steps
+	NoValues bool          // leave out the steps' inputs and outputs
+}
+
+// Filter selects a page of instances, newest first.
+type Filter struct {
+	Process string
+	Status  string
+	Key     string
+	Prefix  string // of the id
+	Active  bool   // only those that are not final
+	Waiting bool   // say what each waits for
+	Limit   int
+	After   string // the Next of the page before
+}

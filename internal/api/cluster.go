@@ -1,0 +1,108 @@
+package api
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Peers is the roster.
+type Peers struct {
+	Peers []Peer `json:"peers"`
+}
+
+// Peer is one member.
+type Peer struct {
+	Name      string   `json:"name"`
+	ID        string   `json:"id"`
+	Status    string   `json:"status"`   // up or down
+	Backbone  bool     `json:"backbone"` // a voter
+	Leader    bool     `json:"leader"`
+	Self      bool     `json:"self"`
+	Addresses []string `json:"addresses"`
+}
+
+// Ticket lets peers join.
+type Ticket struct {
+	Ticket  string    `json:"ticket"`
+	Expires time.Time `json:"expires"`
+}
+
+// Services lists every service that has a provider.
+type Services struct {
+	Services []Service `json:"services"`
+	Partial  bool      `json:"partial,omitempty"` // the backbone did not answer: only what this peer holds
+}
+
+// Service is a name and its providers.
+type Service struct {
+	Name      string     `json:"name"`
+	Providers []Provider `json:"providers"`
+}
+
+// Provider is one peer's offer of a service.
+type Provider struct {
+	Peer        string            `json:"peer"`
+	Load        float64           `json:"load"`
+	Up          bool              `json:"up"`
+	Concurrency int               `json:"concurrency"`
+	Cost        float64           `json:"cost"`
+	Labels      map[string]string `json:"labels"`
+}
+
+// Registered names the services that a request registered.
+type Registered struct {
+	Services []string `json:"services"`
+}
+
+// Deployment is the result of a deploy.
+type Deployment struct {
+	Processes []Deployed `json:"processes"`
+	Warnings  []string   `json:"warnings"`
+}
+
+// Deployed is one process of a deploy.
+type Deployed struct {
+	Name    string `json:"name"`
+	Version int    `json:"version"`
+	Changed bool   `json:"changed"`
+}
+
+// Processes lists what is deployed.
+type Processes struct {
+	Processes []Process `json:"processes"`
+	Partial   bool      `json:"partial,omitempty"` // the backbone did not answer: only what this peer holds
+}
+
+// Process is the current version of a deployed process.
+type Process struct {
+	Name        string    `json:"name"`
+	Version     int       `json:"version"`
+	Hash        string    `json:"hash"`
+	Description string    `json:"description"`
+	Inputs      []Input   `json:"inputs"`
+	Services    []string  `json:"services"`
+	Deployed    time.Time `json:"deployed"`
+}
+
+// Input is one typed field of a process's input.
+type Input struct {
+	Name        string          `json:"name"`
+	Type        string          `json:"type"`
+	Default     json.RawMessage `json:"default,omitempty"`
+	Description string          `json:"description,omitempty"`
+}
+
+// Replica is what one peer holds and subscribes to.
+type Replica struct {
+	Fragments     []Fragment          `json:"fragments"`
+	Providers     map[string][]string `json:"providers"`
+	Subscriptions []string            `json:"subscriptions"`
+}
+
+// Fragment is what a peer holds of one version of a process.
+type Fragment struct {
+	Process string   `json:"process"`
+	Version int      `json:"version"`
+	Steps   []string `json:"steps"` // those that this peer can run
+	Whole   bool     `json:"whole"` // it holds the whole definition
+}

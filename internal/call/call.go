@@ -1,0 +1,57 @@
+// Package call is the contract between the engine and whatever runs a service.
+package call
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Request is one attempt at a service.
+type Request struct {
+	Service  string
+	Key      string // the same on every attempt of a call
+	Undoes   string // for a compensation, the key of the call that it undoes
+	Instance string
+	Step     string
+	Peer     string
+	Attempt  int // from 1
+	Input    json.RawMessage
+	Timeout  time.Duration // 0: the service's own
+}
+
+// Kind says how an attempt ended.
+type Kind uint8
+
+// The ways in which an attempt ends.
+const (
+	Succeeded   Kind = iota + 1
+	Permanent        // another attempt would fail too
+	Transient        // another attempt may succeed
+	Unavailable      // nothing ran, because this provider is broken
+)
+
+// Outcome is the end of one attempt.
+type Outcome struct {
+	Kind       Kind
+	Output     json.RawMessage // valid, compact and within the limits of package value
+	Code       string
+	Message    string
+	Unknown    bool          // it failed, but may have taken effect
+	Conflict   bool          // HTTP 409, which for a pivot in doubt means "still being worked on"
+	RetryAfter time.Duration // the least wait that the service asked for
+}
+
+// The engine's own error codes.
+const (
+	CodeTimeout    = "timeout"
+	CodeNoProvider = "no_provider"
+	CodeExit       = "exit"
+	CodeConnection = "connection"
+	CodeBadOutput  = "bad_output"
+	CodeExpression = "expression"
+	CodeTooLarge   = "too_large"
+	CodeLoopLimit  = "loop_limit"
+	CodeUnknown    = "unknown"
+	CodeTooFew     = "too_few"
+	CodeCancelled  = "cancelled"
+)

@@ -1,0 +1,108 @@
+// Package cluster declares what a peer asks of the metadata plane. Package repo implements it.
+package cluster
+
+import (
+	"context"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"go.etcd.io/bbolt"
+
+	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/call"
+	"github.com/osiris-hdb/osiris/internal/plan"
+	"github.com/osiris-hdb/osiris/internal/transport"
+	"github.com/osiris-hdb/osiris/internal/wire"
+)
+
+// Config is what the metadata plane needs to open.
+type Config struct {
+	Name      string // may be empty for a peer that is already a member
+	Bootstrap bool   // ignored, like Ticket, by a peer that is already a member
+	Ticket    string
+	Backbone  bool // may become a voter
+	Dir       string
+	DB        *bbolt.DB // the peer's store; the metadata plane keeps its own buckets there
+	Host      *transport.Host
+	Logger    hclog.Logger
+	// Changed is told, after the fact, of each change to what the Repo answers. It does not block.
+	Changed func(Change)
+}
+
+// Change names what changed; the zero value stands for the roster.
+type Change struct {
+	Service  string // its provider list arrived or changed, or a provider's Broken or Suspect did
+	LoadOnly bool   // only the Calls of Service's providers changed
+	Process  string // its current version became known, changed or went
+	Plan     string // more of the plan with this hash is held
+}
+
+// Member is a peer on the roster.
+type Member struct {
+	Name string
+	ID   transport.PeerID
+	Seat wire.Seat
+}
+
+// Version is a deployed process: its number and its whole definition.
+type Version struct {
+	Number int
+	Plan   *plan.Process
+}
+
+// Claim gives a start key of a process to one instance.
+type Claim struct {
+	Process  string `cbor:"1,keyasint,omitempty"`
+	Key      string `cbor:"2,keyasint,omitempty"`
+	Instance string `cbor:"3,keyasint,omitempty"`
+	Digest   string `cbor:"4,keyasint,omitempty"` // of the input
+}
+
+// Repo is a peer's view of the roster and of the repositories of processes, services and load.
+// It is safe for concurrent use. Methods without a context answer from memory and never block;
+// what they return is shared and read-only. Errors meant for users are *api.Error.
+type Repo interface {
+	Self() Member
+	Members() []Member
+	Host(seat wire.Seat) (Member, bool)
+	Peers(ctx context.Context) (api.Peers, error)
+	Invite(ctx context.Context, ttl time.Duration) (api.Ticket, error)
+
+	// Offer replaces this peer's registrations, and with them its implicit subscriptions. It returns
+	// once it has their snapshots and reachable subscribers have the change, or has given up on those.
+	Offer(ctx context.Context, offers []call.Offer) error
+	// Providers returns a service's provider list, by peer name. If the list is not held, known is
+	// false, and it is subscribed to and fetched.
+	Providers(service string) (providers []call.Provider, known bool)
+	PublishLoad(service string, load call.Load)
+	// Suspect tells the others that a provider is out of reach.
+	Suspect(service string, seat wire.Seat)
+	Services(ctx context.Context) (api.Services, error)
+
+	Deploy(ctx context.Context, processes []*plan.Process) ([]api.Deployed, error)
+	Undeploy(ctx context.Context, process string) error
+	Processes(ctx context.Context) (api.Processes, error)
+	// Current returns a process's current version, which has no Plan if it is not deployed. If this
+	// peer cannot tell, known is false, and the process is subscribed to and fetched.
+	Current(process string) (version Version, known bool)
+	// Resolve is Current, waiting for the answer.
+	Resolve(ctx context.Context, process string) (Version, error)
+
+	// Plan returns all that is held of a plan, or nil.
+	Plan(hash string) *plan.Process
+	// Fetch gets a whole plan from any peer that has it, trying the seat's host first, until it succeeds.
+	Fetch(hash string, from wire.Seat)
+	// Keep stores a whole plan that is not deployed, for an ad hoc instance.
+	Keep(ctx context.Context, process *plan.Process) error
+	// DropPlans forgets the plans that are not current, were not asked for since the given time, and
+	// are not in the set that inUse returns.
+	DropPlans(ctx context.Context, since time.Time, inUse func() (map[string]bool, error)) error
+	Replica() api.Replica
+
+	// Claim returns the claim that holds the key: this one, or an earlier. Repeating it is harmless.
+	Claim(ctx context.Context, claim Claim) (Claim, error)
+	// Release drops those of the claims that are held by the instance that they name.
+	Release(ctx context.Context, claims []Claim) error
+
+	Close() error
+}

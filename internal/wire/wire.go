@@ -1,0 +1,56 @@
+// Package wire encodes what Osiris stores and sends.
+//
+// Records are CBOR maps with numbered fields (`cbor:"1,keyasint,omitempty"`). A field's number is
+// never reused and readers pass over numbers that they do not know, so a record can grow.
+package wire
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/fxamacker/cbor/v2"
+)
+
+const (
+	// StoreFormat is the version of a data folder's contents.
+	StoreFormat = 1
+	// Protocol is the version in the name of every protocol that peers speak.
+	Protocol = 1
+)
+
+// Seat numbers a unit of durable execution state. The roster says which peer hosts it; 0 is none.
+type Seat uint32
+
+// maxNesting leaves room for 64 levels of blocks at several CBOR levels each.
+const maxNesting = 1024
+
+var (
+	encoder = must(cbor.EncOptions{Sort: cbor.SortCoreDeterministic, Time: cbor.TimeRFC3339Nano}.EncMode())
+	decoder = must(cbor.DecOptions{
+		MaxNestedLevels:  maxNesting,
+		MaxArrayElements: math.MaxInt32,
+		MaxMapPairs:      math.MaxInt32,
+		// Messages quote programs' output, which need not be UTF-8.
+		UTF8: cbor.UTF8DecodeInvalid,
+	}.DecMode())
+)
+
+// Encode returns the same bytes for equal records. It panics on a type that has no encoding.
+func Encode(record any) []byte {
+	return must(encoder.Marshal(record))
+}
+
+// Decode fills record, which shares no memory with data afterwards.
+func Decode(data []byte, record any) error {
+	if err := decoder.Unmarshal(data, record); err != nil {
+		return fmt.Errorf("decode %T: %w", record, err)
+	}
+	return nil
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
