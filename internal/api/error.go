@@ -1,16 +1,20 @@
 package api
 
-import "fmt"
+import (
+	"fmt"
+	"net/http"
+)
 
 // The codes of an Error, each with one HTTP status.
 const (
-	CodeInvalid      = "invalid"      // 400
-	CodeUnauthorized = "unauthorized" // 401
-	CodeNotFound     = "not_found"    // 404
-	CodeConflict     = "conflict"     // 409
-	CodeTooLarge     = "too_large"    // 413
-	CodeInternal     = "internal"     // 500
-	CodeUnavailable  = "unavailable"  // 503
+	CodeInvalid      = "invalid"            // 400
+	CodeUnauthorized = "unauthorized"       // 401
+	CodeNotFound     = "not_found"          // 404
+	CodeMethod       = "method_not_allowed" // 405
+	CodeConflict     = "conflict"           // 409
+	CodeTooLarge     = "too_large"          // 413
+	CodeInternal     = "internal"           // 500
+	CodeUnavailable  = "unavailable"        // 503
 )
 
 // Error is a refusal, in words that name the cause and the remedy.
@@ -25,3 +29,39 @@ func (e *Error) Error() string { return e.Message }
 func Errorf(code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
+
+type errorBody struct {
+	Error *Error `json:"error"`
+}
+
+func (e *Error) status() int {
+	switch e.Code {
+	case CodeInvalid:
+		return http.StatusBadRequest
+	case CodeUnauthorized:
+		return http.StatusUnauthorized
+	case CodeNotFound:
+		return http.StatusNotFound
+	case CodeMethod:
+		return http.StatusMethodNotAllowed
+	case CodeConflict:
+		return http.StatusConflict
+	case CodeTooLarge:
+		return http.StatusRequestEntityTooLarge
+	case CodeUnavailable:
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusInternalServerError
+}
+
+// UnreachableError means that no peer answered a Client. The request may have taken effect.
+type UnreachableError struct {
+	URL string
+	Err error
+}
+
+func (e *UnreachableError) Error() string {
+	return fmt.Sprintf("no peer answers at %s: %v", e.URL, e.Err)
+}
+
+func (e *UnreachableError) Unwrap() error { return e.Err }

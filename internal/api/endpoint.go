@@ -1,0 +1,59 @@
+package api
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+const endpointFile = "api.json"
+
+// Endpoint is how to reach a peer's API. A running peer keeps it in api.json in its data folder.
+type Endpoint struct {
+	URL   string `json:"url"`
+	Token string `json:"token"`
+}
+
+// WriteEndpoint replaces api.json in one step, with a file that only its owner can read.
+func WriteEndpoint(dir string, endpoint Endpoint) error {
+	text, err := encode(endpoint)
+	if err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(dir, endpointFile+".*") // mode 0600
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(text)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), filepath.Join(dir, endpointFile))
+}
+
+// ReadEndpoint reads api.json. If there is none, the error matches fs.ErrNotExist.
+func ReadEndpoint(dir string) (Endpoint, error) {
+	path := filepath.Join(dir, endpointFile)
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return Endpoint{}, err
+	}
+	var endpoint Endpoint
+	if json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &endpoint) != nil || endpoint.URL == "" {
+		return Endpoint{}, fmt.Errorf("%s is damaged: restart the peer to have it written again", path)
+	}
+	return endpoint, nil
+}
+
+// RemoveEndpoint removes api.json, if it is there.
+func RemoveEndpoint(dir string) error {
+	if err := os.Remove(filepath.Join(dir, endpointFile)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

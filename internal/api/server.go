@@ -1,0 +1,140 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+)
+
+// drainTime bounds how long the rest of a refused request is read and dropped.
+const drainTime = 10 * time.Second
+
+// An operation answers one method of one route with the value to send.
+type operation func(*request) (any, error)
+
+type methods map[string]operation
+
+type server struct {
+	backend Backend
+	token   [sha256.Size]byte // hashed, so that comparing reveals nothing of its length
+	logger  hclog.Logger
+	mux     *http.ServeMux
+}
+
+// NewHandler serves the HTTP API of backend. Everything under /v1 needs token as a bearer token.
+func NewHandler(backend Backend, token string, logger hclog.Logger) http.Handler {
+	s := &server{backend: backend, token: sha256.Sum256([]byte(token)), logger: logger, mux: http.NewServeMux()}
+	for pattern, operations := range s.routes() {
+		s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { s.dispatch(w, r, operations) })
+	}
+	s.mux.HandleFunc("/", s.noRoute)
+	return s
+}
+
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch escaped := r.URL.EscapedPath(); {
+	case strings.HasPrefix(r.URL.Path, "/v1") && !s.authorized(r):
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		s.refuse(w, r, Errorf(CodeUnauthorized,
+			`the token is missing or wrong: send "Authorization: Bearer TOKEN" with the token of api.json in the peer's data folder`))
+	case !path.IsAbs(escaped) || path.Clean(escaped) != escaped: // the mux would redirect, in HTML
+		s.noRoute(w, r)
+	default:
+		s.mux.ServeHTTP(w, r)
+	}
+}
+
+func (s *server) authorized(r *http.Request) bool {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	token = strings.TrimSpace(token)
+	sum := sha256.Sum256([]byte(token))
+	return subtle.ConstantTimeCompare(sum[:], s.token[:]) == 1 && token != "" && strings.EqualFold(scheme, "Bearer")
+}
+
+func (s *server) noRoute(w http.ResponseWriter, r *http.Request) {
+	s.refuse(w, r, Errorf(CodeNotFound, "there is no route %q", r.URL.Path))
+}
+
+func (s *server) dispatch(w http.ResponseWriter, r *http.Request, operations methods) {
+	method := r.Method
+	if method == http.MethodHead {
+		method = http.MethodGet
+	}
+	operate := operations[method]
+	if operate == nil {
+		allowed := strings.Join(slices.Sorted(maps.Keys(operations)), ", ")
+		w.Header().Set("Allow", allowed)
+		s.refuse(w, r, Errorf(CodeMethod, "%q takes %s, not %s", r.URL.Path, allowed, r.Method))
+		return
+	}
+	answer, err := operate(newRequest(r))
+	if err == nil {
+		err = send(w, http.StatusOK, answer)
+	}
+	if err != nil {
+		s.refuse(w, r, err)
+	}
+}
+
+// refuse answers at once, then reads what is left of the request: closing the connection on a
+// client that is still sending would reset it before it has read the answer.
+func (s *server) refuse(w http.ResponseWriter, r *http.Request, err error) {
+	refusal := s.explain(r, err)
+	control := http.NewResponseController(w)
+	drain := r.ContentLength != 0 && control.EnableFullDuplex() == nil
+	if drain {
+		w.Header().Set("Connection", "close")
+	}
+	_ = send(w, refusal.status(), errorBody{refusal}) // two strings always encode
+	if drain && control.Flush() == nil && control.SetReadDeadline(time.Now().Add(drainTime)) == nil {
+		_, _ = io.Copy(io.Discard, r.Body)
+	}
+}
+
+func (s *server) explain(r *http.Request, err error) *Error {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return &Error{Code: refusal.Code, Message: err.Error()}
+	}
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return Errorf(CodeUnavailable, "the request ended before its outcome was known (%v); try again", err)
+	}
+	s.logger.Error("request failed", "method", r.Method, "path", r.URL.Path, "error", err)
+	return Errorf(CodeInternal, "%v", err)
+}
+
+// send fails only if it has written nothing.
+func send(w http.ResponseWriter, status int, answer any) error {
+	body, err := encode(answer)
+	if err != nil {
+		return err
+	}
+	header := w.Header()
+	header.Set("Content-Type", "application/json")
+	header.Set("Content-Length", strconv.Itoa(len(body)))
+	header.Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // nobody is left to tell
+	return nil
+}
+
+// encode is json.Marshal without the HTML escapes, which would change users' values.
+func encode(v any) ([]byte, error) {
+	var buffer bytes.Buffer
+	encoder := json.NewEncoder(&buffer)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return buffer.Bytes(), err
+}
