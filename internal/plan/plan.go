@@ -3,6 +3,7 @@ package plan
 
 import (
 	"encoding/json"
+	"sync"
 
 	"github.com/osiris-hdb/osiris/internal/expr"
 )
@@ -12,13 +13,15 @@ import (
 //
 // Places number the definition in file order, from 1. Each sequence and block has one place where
 // it begins (At) and one where it ends (End), and whatever it contains lies strictly between them.
+//
+// Pointers are tagged omitzero, since omitempty would drop a withheld expression and `retry {}`.
 type Process struct {
 	Name        string     `cbor:"1,keyasint,omitempty"`
 	Hash        string     `cbor:"2,keyasint,omitempty"` // of the whole definition's meaning, not its layout
 	Description string     `cbor:"3,keyasint,omitempty"`
 	Inputs      []Input    `cbor:"4,keyasint,omitempty"`
-	Timeout     *expr.Expr `cbor:"5,keyasint,omitempty"`
-	Body        *Sequence  `cbor:"6,keyasint,omitempty"`
+	Timeout     *expr.Expr `cbor:"5,keyasint,omitzero"`
+	Body        *Sequence  `cbor:"6,keyasint,omitzero"`
 	// Uses says where each variable ("input", "step.NAME", "each", "loop", "error") is read, in
 	// order of place, so that a token can drop what nothing reads any more.
 	Uses     map[string][]Use `cbor:"7,keyasint,omitempty"`
@@ -26,6 +29,7 @@ type Process struct {
 
 	blocks    map[int]*Block
 	sequences map[int]*Sequence
+	inputType func() (*Type, error)
 }
 
 // Input is one typed field of a process's input.
@@ -48,10 +52,10 @@ type Sequence struct {
 	Name   string     `cbor:"1,keyasint,omitempty"` // of a branch, case or option
 	At     int        `cbor:"2,keyasint,omitempty"`
 	End    int        `cbor:"3,keyasint,omitempty"`
-	When   *expr.Expr `cbor:"4,keyasint,omitempty"` // of a case
+	When   *expr.Expr `cbor:"4,keyasint,omitzero"`  // of a case
 	On     []string   `cbor:"5,keyasint,omitempty"` // of an option; empty: any error
 	Blocks []*Block   `cbor:"6,keyasint,omitempty"`
-	Output *expr.Expr `cbor:"7,keyasint,omitempty"`
+	Output *expr.Expr `cbor:"7,keyasint,omitzero"`
 
 	Parent *Block `cbor:"-"` // nil for the process's body
 	Index  int    `cbor:"-"` // in Parent.Bodies
@@ -83,35 +87,35 @@ type Block struct {
 	Name   string      `cbor:"2,keyasint,omitempty"`
 	At     int         `cbor:"3,keyasint,omitempty"`
 	End    int         `cbor:"4,keyasint,omitempty"`
-	When   *expr.Expr  `cbor:"5,keyasint,omitempty"`
+	When   *expr.Expr  `cbor:"5,keyasint,omitzero"`
 	Bodies []*Sequence `cbor:"6,keyasint,omitempty"` // branches, cases or options; the one body of each or loop
 
 	Service         string      `cbor:"7,keyasint,omitempty"`
 	Process         string      `cbor:"8,keyasint,omitempty"`
-	Input           *expr.Expr  `cbor:"9,keyasint,omitempty"`
-	Timeout         *expr.Expr  `cbor:"10,keyasint,omitempty"`
-	ProviderTimeout *expr.Expr  `cbor:"11,keyasint,omitempty"`
-	Retry           *Retry      `cbor:"12,keyasint,omitempty"`
-	Compensate      *Compensate `cbor:"13,keyasint,omitempty"`
+	Input           *expr.Expr  `cbor:"9,keyasint,omitzero"`
+	Timeout         *expr.Expr  `cbor:"10,keyasint,omitzero"`
+	ProviderTimeout *expr.Expr  `cbor:"11,keyasint,omitzero"`
+	Retry           *Retry      `cbor:"12,keyasint,omitzero"`
+	Compensate      *Compensate `cbor:"13,keyasint,omitzero"`
 	Pivot           bool        `cbor:"14,keyasint,omitempty"`
-	AtMostOnce      *expr.Expr  `cbor:"15,keyasint,omitempty"`
-	Where           *expr.Expr  `cbor:"16,keyasint,omitempty"`
-	Prefer          *expr.Expr  `cbor:"17,keyasint,omitempty"`
+	AtMostOnce      *expr.Expr  `cbor:"15,keyasint,omitzero"`
+	Where           *expr.Expr  `cbor:"16,keyasint,omitzero"`
+	Prefer          *expr.Expr  `cbor:"17,keyasint,omitzero"`
 	SamePeerAs      string      `cbor:"18,keyasint,omitempty"`
 	Anchor          bool        `cbor:"19,keyasint,omitempty"` // some same_peer_as names this step
 
-	Value       *expr.Expr `cbor:"20,keyasint,omitempty"`
-	Need        *expr.Expr `cbor:"21,keyasint,omitempty"`
-	Items       *expr.Expr `cbor:"22,keyasint,omitempty"`
-	Concurrency *expr.Expr `cbor:"23,keyasint,omitempty"`
-	State       *expr.Expr `cbor:"24,keyasint,omitempty"`
-	While       *expr.Expr `cbor:"25,keyasint,omitempty"`
-	Max         *expr.Expr `cbor:"26,keyasint,omitempty"`
+	Value       *expr.Expr `cbor:"20,keyasint,omitzero"`
+	Need        *expr.Expr `cbor:"21,keyasint,omitzero"`
+	Items       *expr.Expr `cbor:"22,keyasint,omitzero"`
+	Concurrency *expr.Expr `cbor:"23,keyasint,omitzero"`
+	State       *expr.Expr `cbor:"24,keyasint,omitzero"`
+	While       *expr.Expr `cbor:"25,keyasint,omitzero"`
+	Max         *expr.Expr `cbor:"26,keyasint,omitzero"`
 	Signal      string     `cbor:"27,keyasint,omitempty"`
-	Duration    *expr.Expr `cbor:"28,keyasint,omitempty"`
-	Until       *expr.Expr `cbor:"29,keyasint,omitempty"`
-	Code        *expr.Expr `cbor:"30,keyasint,omitempty"`
-	Message     *expr.Expr `cbor:"31,keyasint,omitempty"`
+	Duration    *expr.Expr `cbor:"28,keyasint,omitzero"`
+	Until       *expr.Expr `cbor:"29,keyasint,omitzero"`
+	Code        *expr.Expr `cbor:"30,keyasint,omitzero"`
+	Message     *expr.Expr `cbor:"31,keyasint,omitzero"`
 
 	Parent *Sequence `cbor:"-"`
 	Index  int       `cbor:"-"` // in Parent.Blocks
@@ -119,23 +123,24 @@ type Block struct {
 
 // Retry is a step's `retry` block.
 type Retry struct {
-	Attempts   *expr.Expr `cbor:"1,keyasint,omitempty"`
-	Backoff    *expr.Expr `cbor:"2,keyasint,omitempty"`
-	MaxBackoff *expr.Expr `cbor:"3,keyasint,omitempty"`
+	Attempts   *expr.Expr `cbor:"1,keyasint,omitzero"`
+	Backoff    *expr.Expr `cbor:"2,keyasint,omitzero"`
+	MaxBackoff *expr.Expr `cbor:"3,keyasint,omitzero"`
 	Forever    bool       `cbor:"4,keyasint,omitempty"`
 }
 
 // Compensate is a step's `compensate` block.
 type Compensate struct {
 	Service    string     `cbor:"1,keyasint,omitempty"`
-	Input      *expr.Expr `cbor:"2,keyasint,omitempty"`
-	When       *expr.Expr `cbor:"3,keyasint,omitempty"`
+	Input      *expr.Expr `cbor:"2,keyasint,omitzero"`
+	When       *expr.Expr `cbor:"3,keyasint,omitzero"`
 	SamePeerAs string     `cbor:"4,keyasint,omitempty"`
 }
 
 // Link sets the parents and indexes, which are not stored. Call it on a new or decoded Process.
 func (p *Process) Link() {
 	p.blocks, p.sequences = map[int]*Block{}, map[int]*Sequence{}
+	p.inputType = sync.OnceValues(p.parseInputs)
 	p.link(p.Body)
 }
 

@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agext/levenshtein"
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/osiris-hdb/osiris/internal/expr"
 )
 
 // Schema says what a body may hold.
@@ -36,7 +37,7 @@ func (s Schema) Check(body *hclsyntax.Body, what string) hcl.Diagnostics {
 			diags = append(diags, Errorf(a.NameRange, "Unsupported attribute",
 				"%q is a block. Write it without the equals sign.", a.Name))
 		default:
-			misspelt[closest(a.Name, attributes)] = true
+			misspelt[expr.Suggest(a.Name, attributes)] = true
 			diags = append(diags, Errorf(a.NameRange, "Unsupported attribute",
 				"There is no attribute %q in %s.%s", a.Name, what, hint(a.Name, attributes)))
 		}
@@ -103,7 +104,7 @@ func Child(body *hclsyntax.Body, blockType string) *hclsyntax.Block {
 
 // DidYouMean returns ` Did you mean "x"?`, or "" if nothing known is close.
 func DidYouMean(given string, known []string) string {
-	if name := closest(given, known); name != "" {
+	if name := expr.Suggest(given, known); name != "" {
 		return fmt.Sprintf(" Did you mean %q?", name)
 	}
 	return ""
@@ -114,14 +115,4 @@ func hint(given string, known []string) string {
 		return s
 	}
 	return " Expected one of: " + strings.Join(known, ", ") + "."
-}
-
-func closest(given string, known []string) string {
-	best, least := "", 3
-	for _, name := range known {
-		if d := levenshtein.Distance(given, name, nil); d < least {
-			best, least = name, d
-		}
-	}
-	return best
 }
