@@ -60,9 +60,15 @@ func (m *machine) fail(format string, args ...any) {
 
 func (m *machine) check(err error) {
 	if err != nil {
-		m.fail("%s", oneLine(clip(err.Error(), 400)))
+		m.fail("%w", brief{err})
 	}
 }
+
+// brief is a library's error, cut to one short line.
+type brief struct{ error }
+
+func (b brief) Error() string { return oneLine(clip(b.error.Error(), 400)) }
+func (b brief) Unwrap() error { return b.error }
 
 // attempt evaluates n, and returns its failure if it has one.
 func (m *machine) attempt(n node) (v val, failed *failure) {

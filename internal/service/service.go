@@ -1,0 +1,82 @@
+// Package service runs what a peer provides: programs, HTTP endpoints and Go functions. It turns each attempt
+// into a call.Outcome; queueing, limits and retries belong to the engine.
+//
+// The message of an outcome is stored and shown on other peers, so it never holds a URL's path or query, a
+// header, or a value that env() or file() returned.
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/osiris-hdb/osiris/internal/call"
+	"github.com/osiris-hdb/osiris/internal/value"
+)
+
+const (
+	defaultConcurrency = 64
+	defaultTimeout     = time.Minute
+	defaultExecTimeout = time.Hour
+)
+
+// Runner makes one attempt. When ctx ends it returns promptly, with any transient outcome unless it knows better.
+type Runner interface {
+	Run(ctx context.Context, request call.Request) call.Outcome
+}
+
+// Service is one service of this peer.
+type Service struct {
+	Offer    call.Offer
+	Timeout  time.Duration // of one attempt, unless the request has its own
+	Interval time.Duration // the least time between starts; the engine enforces it, and Offer.Concurrency
+	Runner   Runner
+	Stored   Stored // zero for a Go function
+}
+
+// Run makes one attempt within its time-out. Cancelling ctx interrupts it.
+func (s *Service) Run(ctx context.Context, request call.Request) call.Outcome {
+	if ctx.Err() != nil {
+		return interrupted()
+	}
+	timeout := request.Timeout
+	if timeout <= 0 {
+		timeout = s.Timeout
+	}
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	outcome := s.Runner.Run(limited, request)
+	switch {
+	case outcome.Kind == call.Succeeded:
+		if err := value.Check(outcome.Output); err != nil {
+			return unreadable(err)
+		}
+	case outcome.Kind == call.Permanent:
+	case ctx.Err() != nil:
+		return interrupted()
+	case outcome.Kind == call.Transient && limited.Err() != nil:
+		return lost(call.CodeTimeout, fmt.Sprintf("the service did not finish within %s", timeout))
+	}
+	return outcome
+}
+
+func interrupted() call.Outcome { return lost(call.CodeCancelled, "the call was interrupted") }
+
+// lost is an attempt that ended without an answer, and may have taken effect.
+func lost(code, message string) call.Outcome {
+	return call.Outcome{Kind: call.Transient, Code: code, Message: message, Unknown: true}
+}
+
+// unreadable is an attempt that took effect, but whose output cannot be used.
+func unreadable(err error) call.Outcome {
+	code := call.CodeBadOutput
+	if errors.Is(err, value.ErrTooLarge) {
+		code = call.CodeTooLarge
+	}
+	return call.Outcome{Kind: call.Permanent, Code: code, Message: "cannot use the output: " + err.Error(), Unknown: true}
+}
+
+func unavailable(message string) call.Outcome {
+	return call.Outcome{Kind: call.Unavailable, Code: call.CodeNoProvider, Message: message}
+}
