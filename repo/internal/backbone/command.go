@@ -1,0 +1,67 @@
+package backbone
+
+import (
+	"time"
+
+	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/cluster"
+)
+
+// Command is one entry of the log. It has one of the fields from Found on. A command whose outcome
+// is unknown may be sent again.
+type Command struct {
+	ID   string    `cbor:"1,keyasint,omitempty"` // the same on every attempt
+	Time time.Time `cbor:"2,keyasint"`           // set by the leader
+
+	Found    *Admission      `cbor:"3,keyasint,omitempty"`
+	Join     *Admission      `cbor:"4,keyasint,omitempty"`
+	Invite   *Invitation     `cbor:"5,keyasint,omitempty"`
+	Deploy   []Definition    `cbor:"6,keyasint,omitempty"`
+	Undeploy string          `cbor:"7,keyasint,omitempty"`
+	Claim    []cluster.Claim `cbor:"8,keyasint,omitempty"`
+	Release  []cluster.Claim `cbor:"9,keyasint,omitempty"`
+}
+
+// Admission asks for a seat in a cluster.
+type Admission struct {
+	Cluster    string `cbor:"1,keyasint,omitempty"`
+	SecretHash []byte `cbor:"2,keyasint,omitempty"`
+	Member     Member `cbor:"3,keyasint"`
+}
+
+// Invitation makes a ticket's secret good for a while.
+type Invitation struct {
+	SecretHash []byte        `cbor:"1,keyasint,omitempty"`
+	TTL        time.Duration `cbor:"2,keyasint,omitempty"`
+}
+
+// Definition is a process to deploy.
+type Definition struct {
+	Name     string   `cbor:"1,keyasint,omitempty"`
+	Hash     string   `cbor:"2,keyasint,omitempty"`
+	Plan     []byte   `cbor:"3,keyasint,omitempty"`
+	Services []string `cbor:"4,keyasint,omitempty"`
+}
+
+// Result is what a command came to. A refused command has changed nothing.
+type Result struct {
+	Refusal  *api.Error      `cbor:"-"`
+	Roster   *Roster         `cbor:"1,keyasint,omitempty"` // after Found or Join
+	Expires  time.Time       `cbor:"2,keyasint"`           // after Invite
+	Deployed []Deployed      `cbor:"3,keyasint,omitempty"` // in the order of Deploy
+	Holders  []cluster.Claim `cbor:"4,keyasint,omitempty"` // in the order of Claim
+}
+
+// Deployed is the outcome of one Definition.
+type Deployed struct {
+	Number  int  `cbor:"1,keyasint,omitempty"`
+	Changed bool `cbor:"2,keyasint,omitempty"`
+}
+
+// orNil keeps a nil *api.Error from becoming an error that is not nil.
+func orNil(refusal *api.Error) error {
+	if refusal == nil {
+		return nil
+	}
+	return refusal
+}

@@ -1,0 +1,81 @@
+package backbone
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/osiris-hdb/osiris/internal/wire"
+)
+
+const snapshotFormat = 1
+
+// fsm is the state as Raft drives it.
+type fsm struct {
+	mu    sync.RWMutex
+	state *state
+}
+
+var _ raft.ConfigurationStore = (*fsm)(nil)
+
+func (f *fsm) Apply(entry *raft.Log) any {
+	var c Command
+	if err := wire.Decode(entry.Data, &c); err != nil {
+		// Passing over it would leave this voter with another state than the rest.
+		panic(fmt.Errorf("entry %d of the backbone's log is damaged: %w", entry.Index, err))
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.state.apply(entry.Index, c)
+}
+
+func (f *fsm) StoreConfiguration(index uint64, configuration raft.Configuration) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.state.setRoles(index, rolesOf(configuration))
+}
+
+func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {
+	return snapshot{Format: snapshotFormat, State: read(f, (*state).clone)}, nil
+}
+
+func (f *fsm) Restore(source io.ReadCloser) error {
+	data, err := io.ReadAll(source)
+	if err != nil {
+		return err
+	}
+	restored := snapshot{State: newState()}
+	if err := wire.Decode(data, &restored); err != nil {
+		return err
+	}
+	if restored.Format != snapshotFormat {
+		return fmt.Errorf("the backbone's snapshot has format %d, and this version of Osiris reads %d", restored.Format, snapshotFormat)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.state = restored.State
+	return nil
+}
+
+func read[T any](f *fsm, get func(*state) T) T {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return get(f.state)
+}
+
+type snapshot struct {
+	Format int    `cbor:"1,keyasint"`
+	State  *state `cbor:"2,keyasint"`
+}
+
+func (s snapshot) Persist(sink raft.SnapshotSink) error {
+	if _, err := sink.Write(wire.Encode(s)); err != nil {
+		return errors.Join(err, sink.Cancel())
+	}
+	return sink.Close()
+}
+
+func (snapshot) Release() {}

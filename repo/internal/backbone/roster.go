@@ -1,0 +1,69 @@
+package backbone
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/transport"
+	"github.com/osiris-hdb/osiris/internal/wire"
+)
+
+// Role is a member's part in the backbone.
+type Role uint8
+
+// The roles.
+const (
+	Outside Role = iota
+	Learner      // gets the log, and has no vote
+	Voter
+)
+
+// Member is a peer on the roster.
+type Member struct {
+	Name  string           `cbor:"1,keyasint,omitempty"`
+	ID    transport.PeerID `cbor:"2,keyasint,omitempty"`
+	Seat  wire.Seat        `cbor:"3,keyasint,omitempty"`
+	Addrs []string         `cbor:"4,keyasint,omitempty"` // when it joined
+	Role  Role             `cbor:"5,keyasint,omitempty"`
+}
+
+// Roster lists a cluster's members in seat order. Members is never changed in place.
+type Roster struct {
+	Cluster string   `cbor:"1,keyasint,omitempty"`
+	Index   uint64   `cbor:"2,keyasint,omitempty"` // of the log entry that last changed it
+	Members []Member `cbor:"3,keyasint,omitempty"`
+}
+
+// Find returns the member with an id.
+func (r Roster) Find(id transport.PeerID) (Member, bool) {
+	if i := slices.IndexFunc(r.Members, func(m Member) bool { return m.ID == id }); i >= 0 {
+		return r.Members[i], true
+	}
+	return Member{}, false
+}
+
+// Voters returns the ids of the members that vote.
+func (r Roster) Voters() []transport.PeerID {
+	var voters []transport.PeerID
+	for _, m := range r.Members {
+		if m.Role == Voter {
+			voters = append(voters, m.ID)
+		}
+	}
+	return voters
+}
+
+var validName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]{0,62}$`)
+
+// CheckName refuses a name that would be awkward in a command, a header or a table.
+func CheckName(name string) *api.Error {
+	switch {
+	case name == "":
+		return api.Errorf(api.CodeInvalid, "a new peer needs a name; give it one with --name")
+	case !validName.MatchString(name):
+		return api.Errorf(api.CodeInvalid,
+			"%.80q cannot name a peer; use up to 63 letters, digits, dots, dashes and underscores, beginning with a letter or digit", name)
+	}
+	return nil
+}

@@ -1,0 +1,129 @@
+package backbone
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+	"go.etcd.io/bbolt"
+
+	"github.com/osiris-hdb/osiris/internal/transport"
+	"github.com/osiris-hdb/osiris/internal/wire"
+)
+
+const (
+	logFile = "raft.db"
+	// An idle leader talks to each follower ten times per electionTime and once per commitTime,
+	// so these two set the idle cost. Only the leader's state is read, so followers may apply late.
+	electionTime = 1500 * time.Millisecond
+	commitTime   = time.Second
+	rpcTime      = 10 * time.Second
+	cachedLogs   = 64
+)
+
+// server is this peer's Raft.
+type server struct {
+	raft *raft.Raft
+	logs *raftboltdb.BoltStore
+}
+
+// HasLog tells whether a data folder holds a backbone's log.
+func HasLog(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, logFile))
+	return err == nil
+}
+
+func (b *Backbone) serve(found bool) error {
+	path := filepath.Join(b.Dir, logFile)
+	logs, err := raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: &bbolt.Options{
+		Timeout: time.Second, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType,
+	}})
+	if err != nil {
+		return fmt.Errorf("open %s: %w", path, err)
+	}
+	r, err := b.startRaft(logs, found)
+	if err != nil {
+		return errors.Join(fmt.Errorf("start the backbone from %s: %w", path, err), logs.Close())
+	}
+	b.server.Store(&server{raft: r, logs: logs})
+	b.tasks.Go(func() { b.followLeadership(r) })
+
+	// Raft campaigns at once when this time-out is lowered. Starting with a really short one would
+	// also shorten the leader's lease, which cannot be raised later.
+	settings := r.ReloadableConfig()
+	settings.HeartbeatTimeout--
+	return r.ReloadConfig(settings)
+}
+
+func (b *Backbone) startRaft(logs *raftboltdb.BoltStore, found bool) (*raft.Raft, error) {
+	config := raft.DefaultConfig()
+	config.LocalID, config.Logger = serverID(b.Host.ID()), raftLogger{b.Logger.Named("raft")}
+	config.HeartbeatTimeout, config.ElectionTimeout = electionTime+1, electionTime+1
+	config.LeaderLeaseTimeout, config.CommitTimeout = electionTime, commitTime
+	config.BatchApplyCh, config.ShutdownOnRemove = true, false
+
+	snapshots, err := raft.NewFileSnapshotStoreWithLogger(b.Dir, 2, config.Logger)
+	if err != nil {
+		return nil, err
+	}
+	cache, err := raft.NewLogCache(cachedLogs, logs)
+	if err != nil {
+		return nil, err
+	}
+	network := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+		Stream:  streamLayer{Listener: b.Host.Listen(raftProtocol), ctx: b.ctx, host: b.Host},
+		Logger:  config.Logger,
+		MaxPool: 2, MaxRPCsInFlight: 1, Timeout: rpcTime,
+	})
+	if found {
+		alone := raft.Configuration{Servers: []raft.Server{{ID: config.LocalID, Address: serverAddress(b.Host.ID())}}}
+		err = raft.BootstrapCluster(config, logs, logs, snapshots, network, alone)
+	}
+	var r *raft.Raft
+	if err == nil || errors.Is(err, raft.ErrCantBootstrap) {
+		r, err = raft.NewRaft(config, b.fsm, cache, logs, snapshots, network)
+	}
+	if err != nil {
+		return nil, errors.Join(err, network.Close())
+	}
+	return r, nil
+}
+
+func (s *server) apply(c Command) (Result, error) {
+	// What enters the log of a leader that is cut off may still commit, long after it was reported
+	// as failed. Claims are made for that, and save the round trip.
+	if c.Claim == nil {
+		if err := s.raft.VerifyLeader().Error(); err != nil {
+			return Result{}, err
+		}
+	}
+	applied := s.raft.Apply(wire.Encode(c), Patience)
+	if err := applied.Error(); err != nil {
+		return Result{}, err
+	}
+	return applied.Response().(Result), nil
+}
+
+func (s *server) leader() transport.PeerID {
+	_, id := s.raft.LeaderWithID()
+	return peerOf(string(id))
+}
+
+func (s *server) close() error {
+	return errors.Join(s.raft.Shutdown().Error(), s.logs.Close())
+}
+
+func rolesOf(configuration raft.Configuration) map[transport.PeerID]Role {
+	roles := map[transport.PeerID]Role{}
+	for _, s := range configuration.Servers {
+		roles[peerOf(string(s.ID))] = Learner
+		if s.Suffrage == raft.Voter {
+			roles[peerOf(string(s.ID))] = Voter
+		}
+	}
+	return roles
+}
