@@ -11,7 +11,7 @@ type Reach struct {
 func (p *Process) Reach(service string) Reach {
 	r := &reacher{Reach: Reach{Places: map[int]bool{}}, seen: map[move]bool{}}
 	for b := range p.Body.All {
-		if b.Service == service {
+		if b.Service != "" && b.Service == service {
 			r.provides(b)
 		}
 		if b.Compensate != nil && b.Compensate.Service == service {
