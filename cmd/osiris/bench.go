@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/spf13/cobra"
+
+	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/bench"
+	"github.com/osiris-hdb/osiris/internal/cli/render"
+	"github.com/osiris-hdb/osiris/node"
+)
+
+const (
+	benchPeerName = "bench-peer"
+	maxBenchPeers = 16
+)
+
+func (a *app) benchCommand() *cobra.Command {
+	config := bench.Config{Version: version(), Log: os.Stderr, Notef: a.log.Linef}
+	command := &cobra.Command{
+		Use:   "bench",
+		Short: "Measure latency, throughput and memory on this machine",
+		Long: `Start peers as separate processes and run a chain of five durable steps on them, each step on
+another peer than the one before. After a warm-up, 1, 64 and 512 clients in turn start instances
+over the HTTP API and wait for the results.
+
+The figures depend on the disk under --dir. A folder in memory flatters them.`,
+		Example:           "  osiris bench --dir /var/tmp --json",
+		Args:              takes(),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	command.Flags().IntVar(&config.Peers, "peers", 3, "the `number` of peers")
+	command.Flags().StringVar(&config.Dir, "dir", "", "keep the peers' temporary data in this `folder` (default: the system's)")
+	phase := newDurationFlag(command, "phase", bench.DefaultPhase.String(), "how long each phase starts instances")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		if config.Peers < 1 || config.Peers > maxBenchPeers {
+			return usagef("--peers takes a number from 1 to %d", maxBenchPeers)
+		}
+		self, err := os.Executable()
+		if err != nil {
+			return err
+		}
+		config.Phase, config.Command = *phase, []string{self, benchPeerName}
+		ctx, stop := tidy(command.Context())
+		defer stop()
+		result, err := bench.Run(ctx, config)
+		if ctx.Err() != nil {
+			return exitf(exitInterrupted, "Interrupted.")
+		} else if err != nil {
+			return err
+		}
+		return a.showBench(result)
+	}
+	return command
+}
+
+func (a *app) showBench(result bench.Result) error {
+	memory := "not reported by this system"
+	if result.Resident > 0 {
+		memory = fmt.Sprintf("%d MiB anonymous, %d MiB resident", result.Anonymous, result.Resident)
+	}
+	err := a.show(result, func() {
+		a.out.Table(nil, []render.Row{
+			render.Cells("1 client", fmt.Sprintf("%.1f ms median, %.1f ms p99 (%d samples)", result.P50, result.P99, result.Samples)),
+			render.Cells("64 clients", fmt.Sprintf("%.0f instances/s", result.Rate64)),
+			render.Cells("512 clients", fmt.Sprintf("%.0f instances/s", result.Rate512)),
+			render.Cells("Peak memory", memory),
+		})
+	})
+	if err == nil && result.Failed > 0 {
+		return fmt.Errorf("%s did not complete", render.Count(result.Failed, "instance", "instances"))
+	}
+	return err
+}
+
+func (a *app) benchPeerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    benchPeerName,
+		Hidden: true,
+		Args:   takes(),
+		RunE: func(command *cobra.Command, _ []string) error {
+			return bench.ServePeer(command.Context(), os.Stdin, os.Stdout, startBenchPeer)
+		},
+	}
+}
+
+// startBenchPeer starts a peer that lasts as long as its process.
+func startBenchPeer(ctx context.Context, spec bench.PeerSpec) (api.Endpoint, error) {
+	config := loopbackPeer(spec.Name, spec.DataDir, spec.Ticket)
+	config.Logger = (&logFlag{hclog.Error}).open().Named(spec.Name)
+	for _, name := range spec.Services {
+		config.Services = append(config.Services, node.Func(name, bench.Increment))
+	}
+	peer, err := node.Start(ctx, config)
+	if err != nil {
+		return api.Endpoint{}, err
+	}
+	return api.Endpoint{URL: peer.URL(), Token: peer.Token()}, nil
+}

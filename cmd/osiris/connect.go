@@ -1,0 +1,115 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/osiris-hdb/osiris/internal/api"
+)
+
+// address is the URL to use, or "" if the peer is found through its data folder. A flag of either
+// kind goes before the environment.
+func (a *app) address() string {
+	if a.addrFlag != "" || a.dataFlag != "" {
+		return a.addrFlag
+	}
+	return os.Getenv("OSIRIS_ADDR")
+}
+
+func (a *app) dataDir() (string, error) {
+	if dir := cmp.Or(a.dataFlag, os.Getenv("OSIRIS_DATA")); dir != "" {
+		return dir, nil
+	}
+	state, err := stateDir()
+	if err != nil {
+		return "", usagef("there is no default data folder (%v): name one with --data", err)
+	}
+	return filepath.Join(state, "osiris"), nil
+}
+
+func stateDir() (string, error) {
+	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		return dir, nil
+	}
+	switch runtime.GOOS {
+	case "windows":
+		return os.UserCacheDir() // %LocalAppData%, which does not roam
+	case "darwin":
+		return os.UserConfigDir()
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local", "state"), err
+}
+
+// hasRun reports whether a peer seems to have kept its data in dir.
+func hasRun(dir string) bool {
+	entries, _ := os.ReadDir(dir)
+	return len(entries) > 0
+}
+
+// connect returns a client of a peer that has just answered.
+func (a *app) connect(ctx context.Context) (*api.Client, error) {
+	if address := a.address(); address != "" {
+		return connectByAddress(ctx, address)
+	}
+	dir, err := a.dataDir()
+	if err != nil {
+		return nil, err
+	}
+	endpoint, err := api.ReadEndpoint(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && hasRun(dir):
+		return nil, exitf(exitNoPeer, "the peer in %s is not running, or not ready yet. To start it:\n  %s", dir, a.suggest("up"))
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, exitf(exitNoPeer, "no peer has run in %s. Name another with --data or --addr, or start one:\n  %s\n  %s",
+			dir, a.suggest("up", "--bootstrap"), a.suggest("up", "--join", "TICKET"))
+	case err != nil:
+		return nil, exitf(exitNoPeer, "cannot find the peer: %w", err)
+	}
+	client := api.NewClient(endpoint)
+	if err := client.Health(ctx); err != nil {
+		return nil, exitf(exitNoPeer, "%w\nA peer ran in %s, but seems to have stopped. To start it again:\n  %s", err, dir, a.suggest("up"))
+	}
+	return client, nil
+}
+
+func connectByAddress(ctx context.Context, address string) (*api.Client, error) {
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, usagef("%q is not the address of a peer: give a URL such as http://127.0.0.1:7470", address)
+	}
+	client := api.NewClient(api.Endpoint{URL: address, Token: strings.TrimSpace(os.Getenv("OSIRIS_TOKEN"))})
+	if err := client.Health(ctx); err != nil {
+		return nil, exitf(exitNoPeer, "%w\nCheck that \"osiris up\" runs there, and that its --http address is this one.", err)
+	}
+	return client, nil
+}
+
+func (a *app) explainUnauthorized(err error) error {
+	if a.address() != "" {
+		return api.Errorf(api.CodeUnauthorized, "the peer needs its token: set OSIRIS_TOKEN to the one in api.json in its data folder")
+	}
+	return exitf(exitNoPeer, "another peer answers at the address in api.json, so this one has stopped (%w)", err)
+}
+
+// withPeer makes the RunE of a command that has nothing to check before it connects.
+func (a *app) withPeer(run func(context.Context, *api.Client, []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		client, err := a.connect(command.Context())
+		if err != nil {
+			return err
+		}
+		return run(command.Context(), client, args)
+	}
+}

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/cli/render"
+)
+
+func (a *app) deployCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "deploy PATH...",
+		Short: "Deploy the files' processes to the cluster",
+		Long: `Check the process blocks of files, or of folders of *.hcl, and deploy them. A changed definition
+becomes the next version; instances under way keep the version that they started with.`,
+		Example: "  osiris deploy invoice.hcl",
+		Args:    takes("PATH..."),
+		RunE: func(command *cobra.Command, paths []string) error {
+			files, _, err := readProcesses(paths)
+			if err != nil {
+				return err
+			}
+			client, err := a.connect(command.Context())
+			if err != nil {
+				return err
+			}
+			deployment, err := client.Deploy(command.Context(), holding("process", files))
+			if err != nil {
+				return err
+			}
+			a.warnOf(deployment)
+			return a.show(deployment, func() {
+				for _, process := range deployment.Processes {
+					verb := "Unchanged"
+					if process.Changed {
+						verb = "Deployed"
+					}
+					a.out.Linef("%s %s %s", verb, process.Name, render.Version(process.Version))
+				}
+			})
+		},
+	}
+}
+
+func (a *app) warnOf(deployment api.Deployment) {
+	for _, warning := range deployment.Warnings {
+		a.log.Warnf("%s", strings.TrimPrefix(warning, "Warning: "))
+	}
+}

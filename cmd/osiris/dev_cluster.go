@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/cli/spread"
+	"github.com/osiris-hdb/osiris/internal/service"
+	"github.com/osiris-hdb/osiris/node"
+)
+
+// A devCluster is peers inside this process, on loopback, with their data in a temporary folder.
+type devCluster struct {
+	dir    string
+	peers  []*devPeer
+	logger hclog.Logger
+}
+
+type devPeer struct {
+	name, dir string
+	services  []string
+	files     []api.File
+	node      *node.Node
+	client    *api.Client
+}
+
+func newDevCluster(p project, size int, logger hclog.Logger) *devCluster {
+	var names []string
+	for _, s := range p.services {
+		names = append(names, s.Offer.Service)
+	}
+	c := &devCluster{logger: logger}
+	for i, share := range spread.Services(names, p.processes, size) {
+		c.peers = append(c.peers, &devPeer{name: string(rune('a' + i)), services: share, files: excerpts(p.services, share)})
+	}
+	return c
+}
+
+// excerpts returns the files with only the named services left, each on its original line.
+func excerpts(services []*service.Service, names []string) []api.File {
+	var files []api.File
+	for _, s := range services {
+		if !slices.Contains(names, s.Offer.Service) {
+			continue
+		}
+		if len(files) == 0 || files[len(files)-1].Name != s.Stored.File {
+			files = append(files, api.File{Name: s.Stored.File, Dir: s.Stored.Dir})
+		}
+		file := &files[len(files)-1]
+		gap := max(s.Stored.Line-1-strings.Count(file.Text, "\n"), 0)
+		file.Text += strings.Repeat("\n", gap) + s.Stored.Text + "\n"
+	}
+	return files
+}
+
+func (c *devCluster) start(ctx context.Context) (err error) {
+	if c.dir, err = os.MkdirTemp("", "osiris-dev-"); err != nil {
+		return err
+	}
+	if err := c.launch(ctx, c.peers[0], ""); err != nil {
+		return err
+	}
+	ticket, err := c.peers[0].node.Invite(ctx, time.Hour)
+	if err != nil {
+		return err
+	}
+	var joining errgroup.Group
+	for _, peer := range c.peers[1:] {
+		joining.Go(func() error { return c.launch(ctx, peer, ticket) })
+	}
+	return joining.Wait()
+}
+
+func (c *devCluster) launch(ctx context.Context, peer *devPeer, ticket string) (err error) {
+	peer.dir = filepath.Join(c.dir, peer.name)
+	config := loopbackPeer(peer.name, peer.dir, ticket)
+	config.Logger = c.logger.Named(peer.name)
+	if peer.node, err = node.Start(ctx, config); err != nil {
+		return startError(err)
+	}
+	peer.client = api.NewClient(api.Endpoint{URL: peer.node.URL(), Token: peer.node.Token()})
+	if len(peer.files) > 0 {
+		_, err = peer.client.Register(ctx, peer.files)
+	}
+	return err
+}
+
+// loopbackPeer is a peer that no other machine can see. Without a ticket it founds its cluster.
+func loopbackPeer(name, dir, ticket string) node.Config {
+	const anyPort = "127.0.0.1:0"
+	return node.Config{Name: name, DataDir: dir, Bootstrap: ticket == "", Join: ticket, Listen: anyPort, HTTP: anyPort, DisableMDNS: true}
+}
+
+// wait returns when ctx ends, or with an error if a peer stops before that.
+func (c *devCluster) wait(ctx context.Context) error {
+	watching, ctx := errgroup.WithContext(ctx)
+	for _, peer := range c.peers {
+		watching.Go(func() error {
+			select {
+			case <-peer.node.Done():
+				return stoppedError(peer.node, peer.node.Close())
+			case <-ctx.Done():
+				return nil
+			}
+		})
+	}
+	return watching.Wait()
+}
+
+func (c *devCluster) remove() error {
+	now, cancel := context.WithCancel(context.Background())
+	cancel() // nobody will read the outcome of a call that is still running
+	var stopping sync.WaitGroup
+	for _, peer := range c.peers {
+		if peer.node != nil {
+			peer.client.Close()
+			stopping.Go(func() { _ = peer.node.Shutdown(now) }) // its data goes next, whatever state it is in
+		}
+	}
+	stopping.Wait()
+	return os.RemoveAll(c.dir)
+}

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"maps"
+	"os"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/mattn/go-isatty"
+
+	"github.com/osiris-hdb/osiris/internal/cli/render"
+)
+
+func isTerminal(file *os.File) bool { return isatty.IsTerminal(file.Fd()) }
+
+func printer(file *os.File) render.Printer {
+	// Of Windows' consoles, only its Terminal is sure to understand colour codes.
+	capable := os.Getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
+	return render.Printer{Out: file, Coloured: capable && isTerminal(file) && os.Getenv("NO_COLOR") == ""}
+}
+
+// show prints a result: as JSON if that was asked for, else by calling text.
+func (a *app) show(result any, text func()) error {
+	if a.json {
+		return a.printJSON(result)
+	}
+	text()
+	return nil
+}
+
+// printJSON writes one line to a pipe, with users' values byte for byte, and indents for a terminal.
+func (a *app) printJSON(result any) error {
+	var buffer bytes.Buffer
+	encoder := json.NewEncoder(&buffer)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(result); err != nil {
+		return err
+	}
+	a.answered = true
+	text := buffer.String()
+	if isTerminal(os.Stdout) {
+		text = render.ReadableJSON(buffer.Bytes())
+	}
+	_, err := io.WriteString(a.out.Out, text)
+	return err
+}
+
+// table prints rows, or says on stderr that there are none.
+func (a *app) table(none string, header []string, rows []render.Row) {
+	if len(rows) == 0 {
+		a.log.Linef("%s", none)
+		return
+	}
+	a.out.Table(header, rows)
+}
+
+func (a *app) warnIfPartial(partial bool) {
+	if partial {
+		a.log.Warnf("the backbone did not answer: this is only what this peer holds")
+	}
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// shellWord quotes text for a command that the user may paste.
+func shellWord(text string) string {
+	switch {
+	case plainWord.MatchString(text):
+		return text
+	case runtime.GOOS == "windows":
+		return `"` + text + `"`
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// suggest writes a command that reaches the same peer as this one.
+func (a *app) suggest(words ...string) string {
+	if a.addrFlag != "" {
+		words = append(words, "--addr", a.addrFlag)
+	} else if a.dataFlag != "" {
+		words = append(words, "--data", a.dataFlag)
+	}
+	line := "osiris"
+	for _, word := range words {
+		line += " " + shellWord(word)
+	}
+	return line
+}

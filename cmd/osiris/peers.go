@@ -1,0 +1,35 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/cli/render"
+)
+
+func (a *app) peersCommand() *cobra.Command {
+	return listingCommand(a, &cobra.Command{
+		Use:   "peers",
+		Short: "List the members of the cluster",
+		Long:  "List the members of the cluster: which are up, and which vote in the backbone.",
+	}, (*api.Client).Peers, a.printPeers)
+}
+
+func (a *app) printPeers(roster api.Peers) {
+	var rows []render.Row
+	for _, peer := range roster.Peers {
+		name, role := peer.Name, "-"
+		if peer.Self {
+			name += " (this peer)"
+		}
+		if peer.Leader {
+			role = "leader"
+		} else if peer.Backbone {
+			role = "voter"
+		}
+		rows = append(rows, render.Row{{Text: name}, render.Status(peer.Status), {Text: role}, {Text: strings.Join(peer.Addresses, " ")}})
+	}
+	a.out.Table([]string{"NAME", "STATUS", "BACKBONE", "ADDRESSES"}, rows)
+}

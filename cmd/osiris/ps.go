@@ -1,0 +1,100 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/cli/render"
+)
+
+func (a *app) psCommand() *cobra.Command {
+	var filter api.Filter
+	var all bool
+	var limit uint
+	command := &cobra.Command{
+		Use:   "ps",
+		Short: "List instances and what they wait for",
+		Long: `List the instances of the whole cluster, newest first, with what each waits for.
+Those that have ended appear with --all, --status or --key.`,
+		Example: `  osiris ps --status stuck
+  osiris ps --all --process invoice --limit 10`,
+		Args: func(command *cobra.Command, args []string) error {
+			return cmp.Or(takes()(command, args), api.CheckStatus(filter.Status))
+		},
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.withPeer(func(ctx context.Context, client *api.Client, _ []string) error {
+			filter.Active, filter.Waiting = !all && filter.Status == "" && filter.Key == "", true
+			listing, err := a.list(ctx, client, filter, int(min(limit, math.MaxInt32)))
+			if err != nil {
+				return err
+			}
+			if len(listing.Unreachable) > 0 {
+				defer a.log.Warnf("no answer from %s: instances may be missing", strings.Join(listing.Unreachable, ", "))
+			}
+			return a.show(listing, func() { a.printInstances(listing.Instances, filter.Active) })
+		}),
+	}
+	flags := command.Flags()
+	flags.BoolVarP(&all, "all", "a", false, "include instances that have ended")
+	flags.StringVar(&filter.Process, "process", "", "only those of this `process`")
+	flags.StringVar(&filter.Status, "status", "", "only those with this `status`: "+strings.Join(api.Statuses(), ", "))
+	flags.StringVar(&filter.Key, "key", "", "only those started with this `key`")
+	flags.UintVar(&limit, "limit", 0, "at most this `many` (default: all)")
+	must(command.RegisterFlagCompletionFunc("process", a.completeProcesses))
+	completeChoices(command, "status", api.Statuses()...)
+	return command
+}
+
+// list joins the pages of a listing, up to limit instances if that is not zero.
+func (a *app) list(ctx context.Context, client *api.Client, filter api.Filter, limit int) (api.Instances, error) {
+	listing := api.Instances{Instances: []api.Instance{}, Unreachable: []string{}}
+	for {
+		filter.Limit, filter.After = api.MaxPage, listing.Next
+		if limit > 0 {
+			filter.Limit = min(filter.Limit, limit-len(listing.Instances))
+		}
+		page, err := client.Instances(ctx, filter)
+		if err != nil {
+			return listing, err
+		}
+		for _, instance := range page.Instances {
+			if !a.json {
+				instance.Input, instance.Output = nil, nil // large, and not shown
+			}
+			listing.Instances = append(listing.Instances, instance)
+		}
+		listing.Unreachable = append(listing.Unreachable, page.Unreachable...)
+		if listing.Next = page.Next; page.Next == "" || limit > 0 && len(listing.Instances) >= limit {
+			slices.Sort(listing.Unreachable)
+			listing.Unreachable = slices.Compact(listing.Unreachable)
+			return listing, nil
+		}
+	}
+}
+
+func (a *app) printInstances(instances []api.Instance, onlyActive bool) {
+	var rows []render.Row
+	for _, instance := range instances {
+		rows = append(rows, render.Row{
+			{Text: instance.ID},
+			{Text: instance.Process},
+			{Text: render.Version(instance.Version)},
+			render.Status(instance.Status),
+			{Text: render.Duration(time.Since(instance.Started))},
+			{Text: instance.Home},
+			{Text: render.Waits(instance)},
+		})
+	}
+	none := "No instances."
+	if onlyActive {
+		none = "No instances are under way. --all includes those that have ended."
+	}
+	a.table(none, []string{"ID", "PROCESS", "VERSION", "STATUS", "AGE", "HOME", "WAITING FOR, OR ERROR"}, rows)
+}

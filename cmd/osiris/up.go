@@ -1,0 +1,161 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/spf13/cobra"
+
+	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/node"
+)
+
+type upFlags struct {
+	config         node.Config
+	mdns, backbone bool
+	labels         []string
+	retain         *time.Duration
+	logger         *logFlag
+}
+
+func (a *app) upCommand() *cobra.Command {
+	var f upFlags
+	command := &cobra.Command{
+		Use:   "up [PATH...]",
+		Short: "Run a peer",
+		Long: `Run a peer, and register the service blocks of the given files or folders on it.
+
+A new peer needs --bootstrap, to found a cluster, or --join with a ticket from "osiris invite".
+Later starts ignore both. Once ready, the peer writes api.json in its data folder.
+
+SIGTERM or Ctrl-C lets running calls finish, for 30 s at most. A second signal stops it at once.`,
+		Example: `  osiris up services.hcl --name office --bootstrap
+  osiris up --name lab --join @ticket --label gpu=yes`,
+		RunE: func(command *cobra.Command, paths []string) error {
+			config, err := a.peerConfig(&f, paths)
+			if err != nil {
+				return err
+			}
+			return a.up(command.Context(), config)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&f.config.Name, "name", "", "the peer's `name` in the cluster, fixed at its first start (default: the host name)")
+	flags.BoolVar(&f.config.Bootstrap, "bootstrap", false, "found a new cluster")
+	flags.StringVar(&f.config.Join, "join", "", "join a cluster with this `ticket`, or @file")
+	flags.StringVar(&f.config.Listen, "listen", "", "listen for other peers at `HOST:PORT` (default \":7471\")")
+	flags.StringVar(&f.config.Advertise, "advertise", "", "tell other peers to connect to `HOST:PORT`")
+	flags.StringVar(&f.config.HTTP, "http", "", "serve the HTTP API at `HOST:PORT` (default \"127.0.0.1:7470\")")
+	flags.BoolVar(&f.mdns, "mdns", true, "find members on the local network whose addresses changed")
+	flags.BoolVar(&f.backbone, "backbone", true, "let this peer become a voter of the backbone")
+	flags.StringArrayVar(&f.labels, "label", nil, "label every service of this peer with `KEY=VALUE`; repeat for more")
+	f.retain = newDurationFlag(command, "retain", "7d", "how long finished instances and their keys are kept")
+	f.logger = newLogFlag(command, hclog.Info)
+	return command
+}
+
+func (a *app) peerConfig(f *upFlags, paths []string) (config node.Config, err error) {
+	config = f.config
+	config.Files, config.Retain, config.Logger = paths, *f.retain, f.logger.open()
+	config.DisableMDNS, config.OffBackbone = !f.mdns, !f.backbone
+	if config.DataDir, err = a.dataDir(); err != nil {
+		return config, err
+	}
+	if config.Labels, err = parseLabels(f.labels); err != nil {
+		return config, err
+	}
+	if len(paths) > 0 {
+		if _, err := readFiles(paths); err != nil {
+			return config, err
+		}
+	}
+	ticket, err := readArgument(config.Join)
+	if err != nil && !hasRun(config.DataDir) { // a member's ticket file may be long gone
+		return config, usagef("--join: %w", err)
+	}
+	config.Join = strings.TrimSpace(strings.TrimPrefix(string(ticket), "\ufeff"))
+	if config.Name == "" && !hasRun(config.DataDir) {
+		host, err := os.Hostname()
+		if err != nil {
+			return config, usagef("the host name is unknown (%v): give the peer a --name", err)
+		}
+		config.Name, _, _ = strings.Cut(host, ".")
+	}
+	return config, nil
+}
+
+func parseLabels(pairs []string) (map[string]string, error) {
+	labels := map[string]string{}
+	for _, pair := range pairs {
+		key, text, ok := strings.Cut(pair, "=")
+		if !ok || key == "" {
+			return nil, usagef("--label takes KEY=VALUE, not %q", pair)
+		}
+		labels[key] = text
+	}
+	return labels, nil
+}
+
+func (a *app) up(ctx context.Context, config node.Config) error {
+	running, stop := interruptible(ctx)
+	defer stop()
+	peer, err := node.Start(running, config)
+	if err != nil && running.Err() != nil {
+		return nil
+	} else if err != nil {
+		return startError(err)
+	}
+	err = a.show(describe(peer, config.DataDir), func() {
+		a.log.Linef("Peer %s is ready: API at %s, data in %s", peer.Name(), peer.URL(), config.DataDir)
+	})
+	if err != nil {
+		return errors.Join(err, peer.Close())
+	}
+	select {
+	case <-peer.Done():
+		return stoppedError(peer, peer.Close())
+	case <-running.Done():
+	}
+	patient, hurry := interruptible(ctx)
+	defer hurry()
+	patient, expire := context.WithTimeout(patient, shutdownTime)
+	defer expire()
+	a.log.Linef("Stopping once the running calls have finished. A second signal stops at once.")
+	if err := peer.Shutdown(patient); !errors.Is(err, patient.Err()) {
+		return err
+	}
+	return nil
+}
+
+const shutdownTime = 30 * time.Second
+
+// startError gives its exit code to a failure of node.Start.
+func startError(err error) error {
+	switch {
+	case refused(err, api.CodeConflict):
+		return exitError{err, exitUsage}
+	case refused(err, api.CodeUnavailable):
+		return exitError{err, exitNoPeer}
+	}
+	return err
+}
+
+func stoppedError(peer *node.Node, cause error) error {
+	return errors.Join(fmt.Errorf("peer %s stopped by itself", peer.Name()), cause)
+}
+
+// readyPeer tells a script how to reach a peer that this command runs.
+type readyPeer struct {
+	Name string `json:"name"`
+	URL  string `json:"url"`
+	Data string `json:"data"`
+}
+
+func describe(peer *node.Node, dir string) readyPeer {
+	return readyPeer{Name: peer.Name(), URL: peer.URL(), Data: dir}
+}
