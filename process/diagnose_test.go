@@ -34,7 +34,7 @@ var diagnoses = []struct{ body, want string }{
 	{`step a { process = "c" ; retry {} }`, "child step"},
 	{`step a { process = "c" ; where = true }`, "child step"},
 	{`let a { vaule = 1 }`, `Did you mean "value"?`},
-	{`let a { value = lenght([]) }`, "length"},
+	{`let a { value = lngth([]) }`, "length"},
 	{`sleep a {}`, `either "duration" or "until"`},
 	{`parallel a {}`, "at least one branch"},
 	{`parallel a { branch x {} ; branch x {} }`, "Duplicate branch name"},

@@ -45,7 +45,7 @@ func TestRefusals(t *testing.T) {
 		"size":       {strings.Repeat("#", MaxSize+1), "4 MiB"},
 		"utf-16":     {"\xFF\xFEa", "not valid UTF-16"},
 		"attribute":  {"a = 1", `no attribute "a" in a file`},
-		"block":      {`proces "p" {}`, `Did you mean "process"?`},
+		"block":      {`prcess "p" {}`, `Did you mean "process"?`},
 		"trigger":    {`trigger "p" {}`, "not available"},
 		"labels":     {`process "p" "q" {}`, "one name"},
 		"brackets":   {output(many("(")), "too deeply"},
