@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"os"
 
@@ -25,10 +26,12 @@ func main() { os.Exit(run(os.Args[1:])) }
 
 func run(args []string) int {
 	a := &app{out: printer(os.Stdout), log: printer(os.Stderr)}
+	stdout := &checkedWriter{to: a.out.Out}
+	a.out.Out = stdout
 	root := a.rootCommand()
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(context.Background())
-	if err == nil {
+	if err = cmp.Or(err, stdout.err); err == nil {
 		return exitDone
 	}
 	if !a.understood {

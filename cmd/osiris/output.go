@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"io"
 	"maps"
@@ -22,6 +23,18 @@ func printer(file *os.File) render.Printer {
 	// Of Windows' consoles, only its Terminal is sure to understand colour codes.
 	capable := os.Getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
 	return render.Printer{Out: file, Coloured: capable && isTerminal(file) && os.Getenv("NO_COLOR") == ""}
+}
+
+// checkedWriter remembers a failed write, so that a result lost to a full disk is no success.
+type checkedWriter struct {
+	to  io.Writer
+	err error
+}
+
+func (w *checkedWriter) Write(text []byte) (int, error) {
+	n, err := w.to.Write(text)
+	w.err = cmp.Or(w.err, err)
+	return n, err
 }
 
 // show prints a result: as JSON if that was asked for, else by calling text.
