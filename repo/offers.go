@@ -3,6 +3,7 @@ package repo
 import (
 	"bytes"
 	"context"
+	"maps"
 	"sync"
 	"time"
 
@@ -39,15 +40,16 @@ func (r *repo) Offer(ctx context.Context, offers []call.Offer) error {
 	if err != nil {
 		return err
 	}
-	r.mu.Lock()
-	for service := range r.fragments {
-		if wanted[service] == nil {
-			delete(r.fragments, service)
-		}
-	}
-	r.reconcile()
-	r.mu.Unlock()
+	// Unsubscribing comes last, because it forgets who else subscribes.
+	defer r.unsubscribeAsProvider(wanted)
 	return r.replica.Flush(ctx, topics...)
+}
+
+func (r *repo) unsubscribeAsProvider(except map[string][]byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.DeleteFunc(r.fragments, func(service string, _ map[string]fragment) bool { return except[service] == nil })
+	r.reconcile()
 }
 
 func (r *repo) subscribeAsProvider(services map[string][]byte) (anyNew bool) {

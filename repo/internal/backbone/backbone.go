@@ -96,7 +96,7 @@ func (b *Backbone) Write(ctx context.Context, c Command) (Result, error) {
 }
 
 // commit is Write on the leader.
-func (b *Backbone) commit(_ context.Context, _ transport.PeerID, c Command) (Result, error) {
+func (b *Backbone) commit(ctx context.Context, _ transport.PeerID, c Command) (Result, error) {
 	c.Time = time.Now().UTC()
 	if c.Join != nil {
 		// Anyone can ask to join, so a refusal must not cost an entry of the log.
@@ -104,7 +104,7 @@ func (b *Backbone) commit(_ context.Context, _ transport.PeerID, c Command) (Res
 			return Result{}, refusal
 		}
 	}
-	result, err := b.server.Load().apply(c)
+	result, err := b.server.Load().apply(ctx, c)
 	if err != nil {
 		b.Logger.Debug("a write was not committed", "error", err)
 		return Result{}, errNotLeader

@@ -1,6 +1,7 @@
 package backbone
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -93,13 +94,16 @@ func (b *Backbone) startRaft(logs *raftboltdb.BoltStore, found bool) (*raft.Raft
 	return r, nil
 }
 
-func (s *server) apply(c Command) (Result, error) {
+func (s *server) apply(ctx context.Context, c Command) (Result, error) {
 	// What enters the log of a leader that is cut off may still commit, long after it was reported
 	// as failed. Claims are made for that, and save the round trip.
 	if c.Claim == nil {
 		if err := s.raft.VerifyLeader().Error(); err != nil {
 			return Result{}, err
 		}
+	}
+	if err := ctx.Err(); err != nil {
+		return Result{}, err
 	}
 	applied := s.raft.Apply(wire.Encode(c), Patience)
 	if err := applied.Error(); err != nil {
