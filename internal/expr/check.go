@@ -3,6 +3,7 @@ package expr
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -75,18 +76,25 @@ func problem(where hcl.Range, summary, detail string) hcl.Diagnostics {
 
 // Suggest returns the known name that given is most likely a slip for, or "" if none is near.
 func Suggest(given string, known []string) string {
-	const longest = 256 // the distance takes quadratic time
-	best, least := "", 3
+	const (
+		longest  = 256 // the distance takes quadratic time
+		farthest = 2
+	)
+	best, least := "", math.MaxInt
 	for _, name := range known {
-		if len(given) > longest || max(len(name)-len(given), len(given)-len(name)) > least {
+		if len(given) > longest || max(len(name)-len(given), len(given)-len(name)) > farthest {
 			continue
 		}
 		distance := levenshtein.Distance(strings.ToLower(given), strings.ToLower(name), nil)
-		if distance >= max(len(given), len(name)) {
+		if distance > farthest || distance >= min(len(given), len(name)) {
 			continue
 		}
-		if distance < least || distance == least && name < best {
-			best, least = name, distance
+		score := 2 * distance
+		if name[0] != given[0] { // people rarely slip on the first letter
+			score++
+		}
+		if score < least || score == least && name < best {
+			best, least = name, score
 		}
 	}
 	return best

@@ -91,7 +91,7 @@ func (d *decoder) service(block *hclsyntax.Block) *Service {
 	concurrency, timeout := defaultConcurrency, defaultTimeout
 	program, endpoint := source.Child(body, "exec"), source.Child(body, "http")
 	if program != nil {
-		s.Runner = scoped{d.file.Dir, d.exec(program.Body).run}
+		s.Runner = &scoped{d.file.Dir, d.exec(program.Body).run}
 		concurrency, timeout = runtime.NumCPU(), defaultExecTimeout
 	}
 	s.Offer.Service = block.Labels[0]
@@ -101,7 +101,7 @@ func (d *decoder) service(block *hclsyntax.Block) *Service {
 	s.Timeout = cmp.Or(setting(d, body, "timeout", readTimeout), timeout)
 	s.Interval = setting(d, body, "rate", readRate)
 	if endpoint != nil {
-		s.Runner = scoped{d.file.Dir, d.http(endpoint.Body, s.Offer.Concurrency).run}
+		s.Runner = &scoped{d.file.Dir, d.http(endpoint.Body, s.Offer.Concurrency).run}
 	}
 	switch {
 	case program != nil && endpoint != nil:

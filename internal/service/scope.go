@@ -40,7 +40,7 @@ type scoped struct {
 	run func(context.Context, *scope) call.Outcome
 }
 
-func (r scoped) Run(ctx context.Context, request call.Request) call.Outcome {
+func (r *scoped) Run(ctx context.Context, request call.Request) call.Outcome {
 	s := &scope{request: request, dir: r.dir}
 	s.env.Lookup = s.lookup
 	s.env.Functions = map[string]function.Function{"env": s.secretFunction(readEnv), "file": s.secretFunction(s.readFile)}
