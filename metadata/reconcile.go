@@ -110,8 +110,12 @@ func weight(rec record.Record) int {
 	return fixed + len(rec.Topic) + len(rec.Key) + len(rec.Value)
 }
 
-func ask[Reply any](ctx context.Context, r *replica, peer transport.PeerID, call string, request any) (Reply, error) {
-	reply, err := transport.Ask[Reply](ctx, r.host, peer, call, request)
+func ask[Reply any](ctx context.Context, r *replica, peer transport.PeerID, call string, request any) (reply Reply, err error) {
+	// The host would call anyone, and the peer may have been removed since this work was begun.
+	if !r.host.IsMember(peer) {
+		return reply, errors.New("the peer is not a member")
+	}
+	reply, err = transport.Ask[Reply](ctx, r.host, peer, call, request)
 	if ctx.Err() == nil {
 		r.partner(peer).down.Store(errors.Is(err, transport.ErrUnreachable) && !errors.Is(err, transport.ErrRefused))
 	}
@@ -122,6 +126,7 @@ func ask[Reply any](ctx context.Context, r *replica, peer transport.PeerID, call
 }
 
 func (r *replica) serveCompare(ctx context.Context, from transport.PeerID, request compareRequest) (reply compareReply, err error) {
+	r.partner(from).down.Store(false)
 	r.receiveUnasked(ctx, request.Subscriptions)
 	reply.Comparison = r.store.Compare(from, request.Summary)
 	reply.Subscribers, err = r.acknowledge(ctx, request.Flush)

@@ -71,7 +71,8 @@ type Replica interface {
 
 	// Publish signs records, holds them and spreads them. A record with this peer as its Owner is
 	// given its next version, even if the value is the same. One with no Owner brings its Version,
-	// and changes nothing unless that is higher than the one held. On an error none is published.
+	// needs its topic to be held, and changes nothing unless that version is higher than the one
+	// held. On an error none is published.
 	Publish(records ...Record) error
 	// Flush returns once the topics' present records are in the store here, and at the sources and
 	// the topics' subscribers, and their Changed has returned. Peers out of reach are given up on,

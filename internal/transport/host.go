@@ -161,7 +161,7 @@ func assemble(key crypto.PrivKey) (host.Host, error) {
 	if err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
-	if err := errors.Join(store.AddPrivKey(id, key), net.AddTransport(overTCP)); err != nil {
+	if err := errors.Join(store.AddPrivKey(id, key), net.AddTransport(quietTCP{overTCP})); err != nil {
 		return nil, errors.Join(err, net.Close(), store.Close())
 	}
 	return blankhost.NewBlankHost(net, blankhost.WithEventBus(bus)), nil

@@ -149,6 +149,9 @@ func (k *link) open(ctx context.Context) (*session, error) {
 			err = errSilent
 		}
 	}
+	if err == nil && !k.links.host.IsMember(k.peer) {
+		err = errors.New("it was removed meanwhile")
+	}
 	if err != nil {
 		streams.reset()
 		return nil, err

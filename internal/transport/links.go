@@ -20,7 +20,7 @@ type LinkHandler interface {
 	Received(PeerID, [][]byte)
 }
 
-// linkTiming is a variable so that tests need not wait for minutes.
+// linkTiming is a parameter so that tests need not wait for minutes.
 type linkTiming struct {
 	heartbeat time.Duration
 	fresh     time.Duration // a session is stale after this much silence
