@@ -85,7 +85,7 @@ func TestAMemberThatWasAwayLearnsOfNewMembersAndAddresses(t *testing.T) {
 	away.stop()
 	hub.addEdge("new")
 	mover.stop()
-	mover.listen = "127.0.0.1:0"
+	mover.listen = freeAddress()
 	mover.up()
 	away.up()
 	eventually(t, "it has the news", func() bool {

@@ -3,12 +3,14 @@ package repo
 import (
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -36,10 +38,22 @@ type peer struct {
 	changes map[cluster.Change]bool
 }
 
+var portsTaken atomic.Int32
+
+// freeAddress stays below the ports that the system hands out, so a restarted peer finds its own free.
+func freeAddress() string {
+	for {
+		address := fmt.Sprintf("127.0.0.1:%d", 10000+(os.Getpid()*97+int(portsTaken.Add(1)))%9000)
+		if listener, err := net.Listen("tcp", address); err == nil && listener.Close() == nil {
+			return address
+		}
+	}
+}
+
 func newPeer(t testing.TB, config cluster.Config) *peer {
 	config.Dir = t.TempDir()
 	config.Logger = hclog.New(&hclog.LoggerOptions{Name: config.Name, Level: hclog.LevelFromString(os.Getenv("OSIRIS_LOG"))})
-	p := &peer{t: t, wanted: config, key: transport.NewKey(), listen: "127.0.0.1:0", changes: map[cluster.Change]bool{}}
+	p := &peer{t: t, wanted: config, key: transport.NewKey(), listen: freeAddress(), changes: map[cluster.Change]bool{}}
 	p.wanted.Changed = func(change cluster.Change) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -69,7 +83,7 @@ func (p *peer) tryUp() error {
 	if err != nil {
 		return errors.Join(err, config.Host.Close(), config.DB.Close())
 	}
-	p.repo, p.listen = opened.(*repo), config.Host.Addrs()[0]
+	p.repo = opened.(*repo)
 	return nil
 }
 

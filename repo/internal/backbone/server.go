@@ -18,12 +18,14 @@ import (
 
 const (
 	logFile = "raft.db"
-	// An idle leader talks to each follower ten times per electionTime and once per commitTime,
-	// so these two set the idle cost. Only the leader's state is read, so followers may apply late.
+	// electionTime is how long a follower bears a leader's silence, and a leader its followers'.
 	electionTime = 1500 * time.Millisecond
-	commitTime   = time.Second
-	rpcTime      = 10 * time.Second
-	cachedLogs   = 64
+	// An idle leader calls each follower every tenth to fifth of its own time-out, and about once per
+	// commitTime, so these two set the idle cost. Only the leader's state must be fresh.
+	leaderTime = 3500 * time.Millisecond
+	commitTime = 2 * time.Second
+	rpcTime    = 10 * time.Second
+	cachedLogs = 64
 )
 
 // server is this peer's Raft.
@@ -51,13 +53,19 @@ func (b *Backbone) serve(found bool) error {
 		return errors.Join(fmt.Errorf("start the backbone from %s: %w", path, err), logs.Close())
 	}
 	b.server.Store(&server{raft: r, logs: logs})
+	// Raft campaigns at once when its time-out is lowered, however little. Starting with a really
+	// short one would also shorten the leader's lease, which cannot be raised later.
+	setTimeout(r, electionTime)
 	b.tasks.Go(func() { b.followLeadership(r) })
+	return nil
+}
 
-	// Raft campaigns at once when this time-out is lowered. Starting with a really short one would
-	// also shorten the leader's lease, which cannot be raised later.
+func setTimeout(r *raft.Raft, timeout time.Duration) {
 	settings := r.ReloadableConfig()
-	settings.HeartbeatTimeout--
-	return r.ReloadConfig(settings)
+	settings.HeartbeatTimeout, settings.ElectionTimeout = timeout, timeout
+	if err := r.ReloadConfig(settings); err != nil {
+		panic(err) // the constants above contradict each other
+	}
 }
 
 func (b *Backbone) startRaft(logs *raftboltdb.BoltStore, found bool) (*raft.Raft, error) {

@@ -45,7 +45,10 @@ func (b *Backbone) followLeadership(r *raft.Raft) {
 			b.term.Store(nil)
 			end()
 			if leading && r.Barrier(0).Error() == nil {
+				setTimeout(r, leaderTime)
 				end = b.beginTerm(r)
+			} else {
+				setTimeout(r, electionTime)
 			}
 		case <-b.ctx.Done():
 			b.term.Store(nil)
