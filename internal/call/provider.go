@@ -1,6 +1,10 @@
 package call
 
-import "github.com/osiris-hdb/osiris/internal/wire"
+import (
+	"time"
+
+	"github.com/osiris-hdb/osiris/internal/wire"
+)
 
 // Offer is all that a peer publishes about a service that it provides.
 type Offer struct {
@@ -15,6 +19,8 @@ type Load struct {
 	Calls  int   `cbor:"1,keyasint,omitempty"` // queued and running
 	Broken bool  `cbor:"2,keyasint,omitempty"` // it cannot run the service for now
 	Stamp  int64 `cbor:"3,keyasint,omitempty"` // grows with each report of that provider
+	// Took is how long its recent calls ran; 0 before the first.
+	Took time.Duration `cbor:"4,keyasint,omitempty"`
 }
 
 // Provider is one entry of a service's provider list.

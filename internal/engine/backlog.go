@@ -1,0 +1,106 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/osiris-hdb/osiris/internal/kv"
+)
+
+// What work can be blocked on. A topic is one of these and a name.
+const (
+	topicService = "s" // an available provider
+	topicProcess = "p" // a deployed version
+	topicPlan    = "h" // more of a plan
+)
+
+// backlog is the work that is blocked on one topic. Its entries are on disk, and are taken up a few
+// at a time whenever the topic may have changed.
+type backlog struct {
+	topic    string
+	until    string // while it is being rescanned, the end of the entries that were there at the start
+	watching bool   // an alarm will probe its providers
+}
+
+// ServiceChanged says that a service's provider list has changed, or the health of one on it.
+func (e *Engine) ServiceChanged(service string) { e.wake(topicService + service) }
+
+// ProcessChanged says that a process's current version has changed or become known.
+func (e *Engine) ProcessChanged(process string) { e.wake(topicProcess + process) }
+
+// PlanChanged says that more of a plan is held.
+func (e *Engine) PlanChanged(hash string) { e.wake(topicPlan + hash) }
+
+func (e *Engine) resumeBacklogs() {
+	for from := tableBlocked; ; {
+		topic := ""
+		for key := range e.store.Ascend(from, kv.End(tableBlocked)) {
+			topic = listName(key)
+			break
+		}
+		if topic == "" {
+			return
+		}
+		e.backlogs.Set(topic, &backlog{topic: topic})
+		e.wake(topic)
+		from = kv.End(listPrefix(tableBlocked, topic))
+	}
+}
+
+func (e *Engine) block(w *work, topic string, timer int64) *backlog {
+	b, ok := e.backlogs.Get(topic)
+	if !ok {
+		b = &backlog{topic: topic}
+		e.backlogs.Set(topic, b)
+	}
+	e.park(w, listPrefix(tableBlocked, topic)+e.nextSerial(), timer)
+	return b
+}
+
+func (e *Engine) wake(topic string) {
+	b, ok := e.backlogs.Get(topic)
+	if !ok {
+		return
+	}
+	if b.until == "" {
+		e.rescans = append(e.rescans, b)
+	}
+	b.until = listPrefix(tableBlocked, topic) + number(e.meta.Serial+1)
+}
+
+func (e *Engine) wakeServices() {
+	for _, topic := range e.backlogs.Keys() {
+		if strings.HasPrefix(topic, topicService) {
+			e.wake(topic)
+		}
+	}
+}
+
+// rescan takes up some entries of the backlog whose turn it is. Those that are still blocked go to
+// its end.
+func (e *Engine) rescan() {
+	if len(e.rescans) == 0 {
+		return
+	}
+	b := e.rescans[0]
+	e.rescans = slices.Delete(e.rescans, 0, 1)
+	prefix := listPrefix(tableBlocked, b.topic)
+	var keys []string
+	for _, key := range e.store.Ascend(prefix, b.until) {
+		if keys = append(keys, string(key)); len(keys) == turnEntries {
+			break
+		}
+	}
+	if len(keys) == turnEntries {
+		e.rescans = append(e.rescans, b)
+	} else {
+		b.until = ""
+	}
+	for _, key := range keys {
+		e.resume(e.load(key))
+	}
+	e.settle()
+	if _, left := kv.First(e.store, prefix); left == nil && b.until == "" {
+		e.backlogs.Delete(b.topic)
+	}
+}

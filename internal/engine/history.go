@@ -1,0 +1,138 @@
+package engine
+
+import (
+	"iter"
+	"strings"
+
+	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/flow"
+	"github.com/osiris-hdb/osiris/internal/kv"
+)
+
+// The functions of this file read a view of a seat's store, and need no Engine.
+
+// Lookup returns an instance whose home is the seat, as users see it, or nil.
+func Lookup(store kv.Reader, id string) *Instance {
+	if ended := store.Get(tableEnded + id); ended != nil {
+		return decode[Instance](ended)
+	}
+	return present(store, decode[Instance](store.Get(tableInstances+id)))
+}
+
+// Exists reports whether the seat has an instance, even one that does not show yet.
+func Exists(store kv.Reader, id string) bool {
+	return store.Get(tableEnded+id) != nil || store.Get(tableInstances+id) != nil
+}
+
+func present(store kv.Reader, live *Instance) *Instance {
+	if live == nil || live.Claiming || api.Final(live.Status) {
+		return nil
+	}
+	if _, failure := kv.First(store, scoped(tableStuck, live.ID, "")); failure != nil {
+		live.Status, live.Failure = api.Stuck, decode[flow.Failure](failure)
+	}
+	return live
+}
+
+// Newest yields the seat's instances whose ids begin with prefix and lie below before, if that is
+// given, newest first. Live and ended say which are wanted.
+func Newest(store kv.Reader, prefix, before string, live, ended bool) iter.Seq[*Instance] {
+	scan := func(table string, wanted bool) iter.Seq2[string, []byte] {
+		to := kv.End(table + prefix)
+		if before != "" {
+			to = min(to, table+before)
+		}
+		if !wanted {
+			to = table + prefix
+		}
+		return store.Descend(table+prefix, to)
+	}
+	return func(yield func(*Instance) bool) {
+		next, stop := iter.Pull2(scan(tableEnded, ended))
+		defer stop()
+		endedKey, endedValue, ok := next()
+		yieldEnded := func(above string) bool {
+			for ; ok && endedKey[1:] > above; endedKey, endedValue, ok = next() {
+				if !yield(decode[Instance](endedValue)) {
+					return false
+				}
+			}
+			return true
+		}
+		for key, value := range scan(tableInstances, live) {
+			if !yieldEnded(key[1:]) {
+				return
+			}
+			if inst := present(store, decode[Instance](value)); inst != nil && !yield(inst) {
+				return
+			}
+		}
+		yieldEnded("")
+	}
+}
+
+// Journal yields what the seat did for an instance, newest first.
+func Journal(store kv.Reader, id string) iter.Seq[*Entry] {
+	prefix := scoped(tableJournal, id, "")
+	return func(yield func(*Entry) bool) {
+		for _, value := range store.Descend(prefix, kv.End(prefix)) {
+			if !yield(decode[Entry](value)) {
+				return
+			}
+		}
+	}
+}
+
+// Ended yields the seat's final instances with ids in (after, before), oldest first.
+func Ended(store kv.Reader, after, before string) iter.Seq[*Instance] {
+	return func(yield func(*Instance) bool) {
+		for _, value := range store.Ascend(tableEnded+after+"\x00", tableEnded+before) {
+			if !yield(decode[Instance](value)) {
+				return
+			}
+		}
+	}
+}
+
+// Journaled yields the ids in (after, before) for which the seat has journal entries.
+func Journaled(store kv.Reader, after, before string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for more := true; more; {
+			more = false
+			for key := range store.Ascend(kv.End(scoped(tableJournal, after, "")), tableJournal+before) {
+				after, _ = unscope(key)
+				more = true
+				break
+			}
+			more = more && yield(after)
+		}
+	}
+}
+
+// PlansInUse returns the hashes of the plans that the seat's tokens and live instances run on.
+func PlansInUse(store kv.Reader) map[string]bool {
+	inUse := map[string]bool{}
+	for _, value := range kv.Prefixed(store, tableWork) {
+		inUse[decode[work](value).Token.Plan] = true
+	}
+	for _, value := range kv.Prefixed(store, tableInstances) {
+		inUse[decode[Instance](value).Plan] = true
+	}
+	return inUse
+}
+
+// Live yields the keys of the seat's live state, which is none once all instances have ended and
+// all messages are acknowledged.
+func Live(store kv.Reader) iter.Seq[string] {
+	tables := tableOutbox + tableWork + tableQueue + tableBlocked + tableTimers + tableJoins + tableParts +
+		tableStashes + tableStops + tableInstances + tableClaiming + tableStuck + tableMail
+	return func(yield func(string) bool) {
+		for table := range strings.SplitSeq(tables, "") {
+			for key := range kv.Prefixed(store, table) {
+				if !yield(key) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,237 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/call"
+	"github.com/osiris-hdb/osiris/internal/flow"
+	"github.com/osiris-hdb/osiris/internal/ident"
+	"github.com/osiris-hdb/osiris/internal/kv"
+	"github.com/osiris-hdb/osiris/internal/plan"
+)
+
+// Instance is what the home keeps of an instance.
+type Instance struct {
+	ID      string          `cbor:"1,keyasint"`
+	Process string          `cbor:"2,keyasint"`
+	Version int             `cbor:"3,keyasint,omitempty"`
+	Plan    string          `cbor:"4,keyasint,omitempty"`
+	Input   json.RawMessage `cbor:"5,keyasint,omitempty"`
+	Key     string          `cbor:"6,keyasint,omitempty"`
+	Digest  string          `cbor:"7,keyasint,omitempty"` // of the input, if it has a key
+
+	Status   string          `cbor:"8,keyasint"` // never api.Stuck in the store: see tableStuck
+	Output   json.RawMessage `cbor:"9,keyasint,omitempty"`
+	Failure  *flow.Failure   `cbor:"10,keyasint,omitempty"`
+	Finished int64           `cbor:"11,keyasint,omitempty"`
+
+	Parent string `cbor:"12,keyasint,omitempty"`
+	Caller string `cbor:"13,keyasint,omitempty"` // the key of the work that awaits it
+	Depth  int    `cbor:"14,keyasint,omitempty"`
+
+	Claiming bool       `cbor:"15,keyasint,omitempty"` // it does not run, or show, until its key is its own
+	Pivoted  bool       `cbor:"16,keyasint,omitempty"`
+	Stop     *flow.Stop `cbor:"17,keyasint,omitempty"`
+	Deadline int64      `cbor:"18,keyasint,omitempty"`
+	HasMail  bool       `cbor:"19,keyasint,omitempty"`
+}
+
+// Start is a request for a new instance. Its input has passed the plan's CheckInput.
+type Start struct {
+	Plan    *plan.Process
+	Version int
+	Input   json.RawMessage
+	Key     string
+	Digest  string
+}
+
+// notice tells the home of a turn in an instance's course. Nothing waits for it.
+type notice struct {
+	Instance string        `cbor:"1,keyasint"`
+	Pivoted  bool          `cbor:"2,keyasint,omitempty"`
+	Failure  *flow.Failure `cbor:"3,keyasint,omitempty"` // for which all of it is being undone
+}
+
+// Start makes an instance whose home is this seat. One with a key waits for Claimed.
+func (e *Engine) Start(s Start) Instance {
+	inst := e.newInstance(s)
+	if s.Key != "" {
+		inst.Claiming = true
+		e.saveInstance(inst)
+		e.store.Put(tableClaiming+inst.ID, mark)
+		e.batch.Claims = append(e.batch.Claims, inst)
+	} else {
+		e.begin(inst, s.Plan)
+	}
+	e.urgent = true
+	e.settle()
+	return *inst
+}
+
+// Claimed says whether an instance has won its key. If not, it is as if it had never been.
+func (e *Engine) Claimed(id string, won bool) {
+	inst := e.liveInstance(id)
+	if inst == nil || !inst.Claiming {
+		return
+	}
+	e.store.Delete(tableClaiming + id)
+	if won {
+		inst.Claiming = false
+		e.begin(inst, e.world.Plan(inst.Plan))
+	} else {
+		e.store.Delete(tableInstances + id)
+	}
+	e.urgent = true
+	e.settle()
+}
+
+func (e *Engine) resumeClaims() {
+	for key := range kv.Prefixed(e.store, tableClaiming) {
+		e.batch.Claims = append(e.batch.Claims, e.liveInstance(key[1:]))
+	}
+}
+
+func (e *Engine) newInstance(s Start) *Instance {
+	e.meta.Stamp = e.meta.Stamp.Next(e.now)
+	return &Instance{
+		ID: ident.New(e.meta.Stamp, e.seat), Process: s.Plan.Name, Version: s.Version, Plan: s.Plan.Hash,
+		Input: s.Input, Key: s.Key, Digest: s.Digest, Status: api.Running,
+	}
+}
+
+func (e *Engine) begin(inst *Instance, p *plan.Process) {
+	t := flow.New(inst.ID, p, inst.Input)
+	timeout, failure := t.Timeout(p)
+	if failure != nil {
+		t.Phase, t.Failure = flow.Done, failure
+	}
+	if deadline := flow.After(e.now, timeout); timeout > 0 && (inst.Deadline == 0 || deadline < inst.Deadline) {
+		inst.Deadline = deadline
+	}
+	if inst.Deadline != 0 {
+		e.setTimer(inst.Deadline, tableInstances+inst.ID)
+	}
+	e.saveInstance(inst)
+	e.scheduleNew(t)
+}
+
+// liveInstance returns nil once the instance's root token has come home.
+func (e *Engine) liveInstance(id string) *Instance {
+	return decode[Instance](e.store.Get(tableInstances + id))
+}
+
+func (e *Engine) saveInstance(inst *Instance) { e.put(tableInstances+inst.ID, inst) }
+
+// tellHome sends the notices that a token owes.
+func (e *Engine) tellHome(t *flow.Token, pivoted bool, failure *flow.Failure) {
+	if t.Told {
+		failure = nil
+	}
+	if pivoted || failure != nil {
+		t.Told = failure != nil
+		e.send(ident.Home(t.Instance), &message{Notice: &notice{Instance: t.Instance, Pivoted: pivoted, Failure: failure}}, "")
+	}
+}
+
+func (e *Engine) noticed(n *notice) {
+	inst := e.liveInstance(n.Instance)
+	switch {
+	case inst == nil || api.Final(inst.Status):
+		return
+	case n.Pivoted:
+		inst.Pivoted, inst.Status, inst.Stop, inst.Failure = true, api.Running, nil, nil
+		e.retract(inst.ID, "")
+	case inst.Stop == nil:
+		inst.Status, inst.Failure = api.Compensating, n.Failure
+	default: // the root token is undoing, which is all that the stop asks
+		e.retract(inst.ID, "")
+	}
+	e.saveInstance(inst)
+}
+
+// conclude takes a root token that is Done.
+func (e *Engine) conclude(w *work) {
+	t := w.Token
+	inst := e.liveInstance(t.Instance)
+	if stop := inst.Stop; stop != nil && t.Failure == nil && t.Halt(*stop) {
+		e.schedule(w) // the result outran the stop
+		return
+	}
+	e.store.Delete(tableInstances + inst.ID)
+	e.retract(inst.ID, "")
+	for _, keeper := range t.Keepers {
+		e.send(keeper, &message{Forget: inst.ID}, "")
+	}
+	switch {
+	case api.Final(inst.Status):
+	case t.Failure == nil:
+		inst.Output = t.Last
+		e.end(inst, api.Completed, nil)
+	case inst.Stop == nil:
+		e.end(inst, api.Failed, t.Failure)
+	default:
+		status := api.Cancelled
+		if inst.Stop.Code == call.CodeTimeout {
+			status = api.Failed
+		}
+		e.end(inst, status, &flow.Failure{Code: inst.Stop.Code, Message: inst.Stop.Message, Step: t.Failure.Step})
+	}
+}
+
+// end records an instance's final status.
+func (e *Engine) end(inst *Instance, status string, failure *flow.Failure) {
+	inst.Status, inst.Failure, inst.Finished = status, failure, e.now.UnixNano()
+	if inst.Deadline != 0 {
+		e.store.Delete(timerKey(inst.Deadline, tableInstances+inst.ID))
+	}
+	if inst.HasMail {
+		e.deleteAll(scoped(tableMail, inst.ID, mailSignal))
+		e.deleteAll(scoped(tableMail, inst.ID, mailKey))
+	}
+	e.put(tableEnded+inst.ID, inst)
+	e.batch.Settled, e.urgent = append(e.batch.Settled, inst), true
+	if inst.Caller != "" {
+		e.childEnded(inst)
+	}
+}
+
+// strand parks a stuck token at its home, where `retry` finds it.
+func (e *Engine) strand(w *work) {
+	t := w.Token
+	if t.Pivot != 0 { // it may have overtaken its own notice
+		e.noticed(&notice{Instance: t.Instance, Pivoted: true})
+	}
+	w.Index = scoped(tableStuck, t.Instance, t.Branch)
+	e.put(w.Index, t.Fault)
+	e.save(w)
+	e.batch.Settled, e.urgent = append(e.batch.Settled, Lookup(e.store, t.Instance)), true
+}
+
+func (e *Engine) timeOut(id string) {
+	inst := e.liveInstance(id)
+	e.stopInstance(inst, flow.Stop{Code: call.CodeTimeout, Message: fmt.Sprintf(
+		"the process did not end within %s", roughly(time.Unix(0, inst.Deadline).Sub(ident.Started(id))))})
+}
+
+// stopInstance commits a stop of a whole instance. If that changes nothing, it says why.
+func (e *Engine) stopInstance(inst *Instance, stop flow.Stop) (refusal string) {
+	switch {
+	case api.Final(inst.Status):
+		return "it has already ended as " + inst.Status
+	case stop.Force:
+		inst.Stop = &stop
+		e.end(inst, api.Terminated, &flow.Failure{Code: stop.Code, Message: stop.Message})
+	case inst.Pivoted:
+		return "it is past a pivot, so it only goes forward"
+	case inst.Status == api.Compensating:
+		return "it is already being undone"
+	default:
+		inst.Stop, inst.Status, inst.Failure = &stop, api.Compensating, &flow.Failure{Code: stop.Code, Message: stop.Message}
+	}
+	e.saveInstance(inst)
+	e.issue(inst.ID, stop)
+	return ""
+}

@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"strings"
+
+	"github.com/osiris-hdb/osiris/internal/wire"
+)
+
+// The tables of a seat. Live state is in lower case and history in upper case, so that a seat can
+// move without its past. Numbers in keys are 8 bytes, big-endian.
+const (
+	tableMeta      = "m" // "" → meta; seat → linkState
+	tableOutbox    = "o" // seat, number → message
+	tableWork      = "w" // instance/branch → work
+	tableQueue     = "q" // service, 0, serial → work key
+	tableBlocked   = "b" // topic, 0, serial → work key
+	tableTimers    = "t" // time, work or instance key → mark
+	tableJoins     = "j" // instance/branch of the waiting token → flow.Join
+	tableParts     = "p" // instance/scope, 0, index → flow.Part
+	tableStashes   = "u" // instance/stash, 0, index → []flow.Undo
+	tableStops     = "x" // instance/scope → flow.Stop, for as long as this seat repeats it
+	tableInstances = "i" // instance → Instance
+	tableClaiming  = "c" // instance → mark
+	tableStuck     = "n" // instance/branch → flow.Failure
+	tableMail      = "s" // instance/kind, name, 0, serial → payload, work key or mark
+
+	tableEnded   = "E" // instance → Instance
+	tableJournal = "J" // instance/hop, branch → Entry
+)
+
+// The kinds of mail.
+const (
+	mailSignal   = "s"
+	mailListener = "l"
+	mailKey      = "k"
+)
+
+// mark is the value of a key that says all by itself.
+var mark = []byte{1}
+
+func number(n uint64) string { return string(binary.BigEndian.AppendUint64(nil, n)) }
+
+func lastNumber(key string) uint64 { return binary.BigEndian.Uint64([]byte(key[len(key)-8:])) }
+
+// scoped is the key of something that belongs to an instance.
+func scoped(table, instance, rest string) string { return table + instance + "/" + rest }
+
+// unscope splits a key that scoped made.
+func unscope(key string) (instance, rest string) {
+	instance, rest, _ = strings.Cut(key[1:], "/")
+	return instance, rest
+}
+
+// listPrefix begins the keys of the numbered entries under a name.
+func listPrefix(table, name string) string { return table + name + "\x00" }
+
+func scopedList(table, instance, name string) string { return listPrefix(table, instance+"/"+name) }
+
+// listName returns the name in a key that begins with a listPrefix.
+func listName(key string) string { return key[1 : len(key)-9] }
+
+func outboxPrefix(seat wire.Seat) string { return tableOutbox + number(uint64(seat)) }
+
+func timerKey(at int64, target string) string { return tableTimers + number(uint64(at)) + target }
+
+func signalKeyKey(instance, name, key string) string {
+	sum := sha256.Sum256([]byte(name + "\x00" + key))
+	return scoped(tableMail, instance, mailKey+string(sum[:]))
+}
+
+func decode[T any](data []byte) *T {
+	if data == nil {
+		return nil
+	}
+	record := new(T)
+	if err := wire.Decode(data, record); err != nil {
+		panic("the seat's store is damaged: " + err.Error())
+	}
+	return record
+}

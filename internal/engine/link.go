@@ -1,0 +1,321 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/osiris-hdb/osiris/internal/call"
+	"github.com/osiris-hdb/osiris/internal/flow"
+	"github.com/osiris-hdb/osiris/internal/kv"
+	"github.com/osiris-hdb/osiris/internal/wire"
+)
+
+const (
+	// linkCredit is how many bytes may be on their way to a seat without a receipt.
+	linkCredit = 4 << 20
+	// probeEvery is how often a seat that is needed and not connected is asked for again.
+	probeEvery = 2 * time.Second
+)
+
+// Frame is what seats exchange. It holds one of Data, Receipt and Stop. A Stop should overtake
+// large frames; the others keep their order.
+type Frame struct {
+	From    wire.Seat  `cbor:"1,keyasint"`
+	To      wire.Seat  `cbor:"2,keyasint"`
+	Data    *Data      `cbor:"3,keyasint,omitempty"`
+	Receipt *Receipt   `cbor:"4,keyasint,omitempty"`
+	Stop    *Tombstone `cbor:"5,keyasint,omitempty"`
+}
+
+// Data is a numbered message, which the link delivers exactly once.
+type Data struct {
+	Number  uint64 `cbor:"1,keyasint"`
+	Resent  bool   `cbor:"2,keyasint,omitempty"` // it may have been sent before
+	Message []byte `cbor:"3,keyasint"`
+}
+
+// Receipt acknowledges what is durable at its sender.
+type Receipt struct {
+	Mark    uint64        `cbor:"1,keyasint,omitempty"`
+	Loads   []ServiceLoad `cbor:"2,keyasint,omitempty"` // exact, the calls up to Mark included
+	Hello   bool          `cbor:"3,keyasint,omitempty"` // it opens a session
+	Highest uint64        `cbor:"4,keyasint,omitempty"` // in a Hello, the last number that its sender gave out
+}
+
+// message holds one of its fields.
+type message struct {
+	Token  *flow.Token `cbor:"1,keyasint,omitempty"`
+	Notice *notice     `cbor:"2,keyasint,omitempty"`
+	Forget string      `cbor:"3,keyasint,omitempty"` // an instance that has ended, whose stashes can go
+}
+
+// linkState is the durable part of a link.
+type linkState struct {
+	Highest  uint64 `cbor:"1,keyasint,omitempty"`
+	Received uint64 `cbor:"2,keyasint,omitempty"`
+	// Boot is the one in which a message last came that had not been sent before. Until then, what is
+	// sent again after a crash may have started here without a trace.
+	Boot uint64 `cbor:"3,keyasint,omitempty"`
+}
+
+// link is this seat's end of the two-way link with another.
+type link struct {
+	linkState
+	saved linkState
+	seat  wire.Seat
+
+	connected  bool
+	ready      bool // its Hello has come
+	down       bool // the last probe failed
+	refused    bool // its counters contradict ours
+	helloDue   bool
+	receiptDue bool
+	pursuing   bool // an alarm will probe it
+
+	acked    uint64
+	sent     uint64 // in this session
+	everSent uint64
+	window   []int // sizes of the messages after acked, up to sent
+	inFlight int
+
+	loads     map[string]call.Load // from its receipts
+	unacked   map[string]int       // calls that those do not count yet
+	calls     []boundCall
+	served    []string // services whose calls it has handed to this seat
+	probedFor []string // services for which it is being probed
+	stops     []*Tombstone
+}
+
+type boundCall struct {
+	number  uint64
+	service string
+}
+
+func (e *Engine) link(seat wire.Seat) *link {
+	l, ok := e.links.Get(seat)
+	if !ok {
+		l = &link{seat: seat, loads: map[string]call.Load{}, unacked: map[string]int{}}
+		e.links.Set(seat, l)
+	}
+	return l
+}
+
+func (e *Engine) resumeLinks() {
+	for key, value := range e.store.Ascend(tableMeta+"\x00", kv.End(tableMeta)) {
+		l := e.link(wire.Seat(lastNumber(key)))
+		l.linkState = *decode[linkState](value)
+		l.saved, l.acked, l.everSent = l.linkState, l.Highest, l.Highest
+		if first, value := kv.First(e.store, outboxPrefix(l.seat)); value != nil {
+			l.acked = lastNumber(first) - 1
+		}
+		e.pursue(l)
+	}
+}
+
+// Connected says that a session with a seat has begun.
+func (e *Engine) Connected(seat wire.Seat) {
+	l := e.link(seat)
+	l.connected, l.ready, l.helloDue = true, false, true
+	e.urgent = true
+}
+
+// Disconnected says that the session with a seat has ended.
+func (e *Engine) Disconnected(seat wire.Seat) {
+	l := e.link(seat)
+	l.connected, l.ready = false, false
+	clear(l.loads)
+	e.pursue(l)
+	e.wakeServices()
+}
+
+// Unreachable says that a probe of a seat has failed.
+func (e *Engine) Unreachable(seat wire.Seat) {
+	l := e.link(seat)
+	if l.connected {
+		return
+	}
+	if !l.down {
+		l.down = true
+		e.wakeServices()
+	}
+	for _, service := range l.probedFor {
+		e.effects.Suspects = append(e.effects.Suspects, Suspect{Service: service, Seat: seat})
+	}
+	l.probedFor = nil
+}
+
+// Heard says that a connected seat, which had fallen silent, is fresh again.
+func (e *Engine) Heard() { e.wakeServices() }
+
+// Flushed reports whether every connected seat has acknowledged all that was sent to it.
+func (e *Engine) Flushed() bool {
+	return !slices.ContainsFunc(e.links.Values(), func(l *link) bool { return l.acked < l.Highest && !l.down })
+}
+
+// Receive takes a frame from another seat. An error means that the frame is malformed.
+func (e *Engine) Receive(frame Frame) error {
+	l := e.link(frame.From)
+	switch {
+	case frame.Receipt != nil:
+		e.acknowledged(l, frame.Receipt)
+	case frame.Stop != nil:
+		e.entomb(frame.Stop)
+	case frame.Data != nil && !l.refused:
+		if err := e.accept(l, frame.Data); err != nil {
+			return err
+		}
+	}
+	e.settle()
+	return nil
+}
+
+func (e *Engine) accept(l *link, data *Data) error {
+	l.receiptDue = true
+	if data.Number != l.Received+1 { // seen before, or left over from a session that the sender will repeat
+		return nil
+	}
+	var m message
+	if err := wire.Decode(data.Message, &m); err != nil {
+		return err
+	}
+	l.Received++
+	if !data.Resent {
+		l.Boot = e.meta.Boot
+	}
+	if t := m.Token; t != nil && t.Phase == flow.Calling && !slices.Contains(l.served, t.Call.Service) {
+		l.served = append(l.served, t.Call.Service)
+	}
+	e.deliver(&m, l.Boot != e.meta.Boot)
+	return nil
+}
+
+func (e *Engine) deliver(m *message, doubt bool) {
+	switch {
+	case m.Token != nil:
+		e.arrive(m.Token, doubt)
+	case m.Notice != nil:
+		e.noticed(m.Notice)
+	case m.Forget != "":
+		e.deleteAll(scoped(tableStashes, m.Forget, ""))
+	}
+}
+
+func (e *Engine) acknowledged(l *link, r *Receipt) {
+	if r.Mark > l.Highest || r.Hello && (r.Mark < l.acked || r.Highest < l.Received) {
+		e.refuse(l)
+		return
+	}
+	e.trim(l, r.Mark)
+	if r.Hello && l.connected {
+		l.ready, l.down, l.refused, l.probedFor = true, false, false, nil
+		l.sent, l.window, l.inFlight = l.acked, nil, 0
+		e.wakeServices()
+	}
+	for _, report := range r.Loads {
+		if l.loads[report.Service].Broken != report.Load.Broken {
+			e.ServiceChanged(report.Service)
+		}
+		l.loads[report.Service] = report.Load
+	}
+	e.urgent = e.urgent || l.canSend() || l.ready && len(l.stops) > 0
+}
+
+// refuse shuts a link whose two ends cannot both be the seats that they claim to be.
+func (e *Engine) refuse(l *link) {
+	if !l.refused {
+		e.effects.Warnings = append(e.effects.Warnings, fmt.Sprintf(
+			"refusing the link with %s: it or this peer runs on an old copy of a data folder, which could repeat or lose work; "+
+				"stop that peer and start it on its latest folder, or join it anew from an empty one", e.world.PeerName(l.seat)))
+	}
+	l.refused, l.ready, l.down = true, false, true
+	e.wakeServices()
+}
+
+func (e *Engine) trim(l *link, mark uint64) {
+	for ; l.acked < mark; l.acked++ {
+		e.store.Delete(outboxPrefix(l.seat) + number(l.acked+1))
+		if len(l.window) > 0 {
+			l.inFlight -= l.window[0]
+			l.window = l.window[1:]
+		}
+	}
+	l.sent = max(l.sent, l.acked)
+	for ; len(l.calls) > 0 && l.calls[0].number <= mark; l.calls = l.calls[1:] {
+		l.unacked[l.calls[0].service]--
+	}
+}
+
+// send puts a message in the outbox to a seat. Service names the call that it carries, if any.
+func (e *Engine) send(to wire.Seat, m *message, service string) {
+	if to == e.seat {
+		e.deliver(m, false)
+		return
+	}
+	l := e.link(to)
+	l.Highest++
+	e.put(outboxPrefix(to)+number(l.Highest), m)
+	if service != "" {
+		l.calls = append(l.calls, boundCall{l.Highest, service})
+		l.unacked[service]++
+	}
+	e.urgent = e.urgent || l.canSend()
+	if !l.pursuing {
+		e.pursue(l)
+	}
+}
+
+func (l *link) canSend() bool { return l.ready && l.sent < l.Highest && l.inFlight < linkCredit }
+
+// pursue keeps asking for a session while the outbox holds something.
+func (e *Engine) pursue(l *link) {
+	if !l.connected && l.acked < l.Highest {
+		e.probe(l)
+		e.once(&l.pursuing, probeEvery, func() { e.pursue(l) })
+	}
+}
+
+func (e *Engine) probe(l *link) {
+	if !l.connected && !slices.Contains(e.effects.Probes, l.seat) {
+		e.effects.Probes = append(e.effects.Probes, l.seat)
+	}
+}
+
+// flush adds to the batch the link's state, and the frames that may leave with its commit.
+func (e *Engine) flush(l *link) {
+	if l.linkState != l.saved {
+		e.put(tableMeta+number(uint64(l.seat)), &l.linkState)
+		l.saved = l.linkState
+	}
+	emit := func(frame Frame) {
+		frame.From, frame.To = e.seat, l.seat
+		e.batch.Frames = append(e.batch.Frames, frame)
+	}
+	if l.connected && (l.helloDue || l.receiptDue || l.canSend() && len(l.served) > 0) {
+		emit(Frame{Receipt: e.receipt(l)})
+	}
+	l.helloDue, l.receiptDue = false, false
+	for l.canSend() {
+		l.sent++
+		body := slices.Clone(e.store.Get(outboxPrefix(l.seat) + number(l.sent)))
+		emit(Frame{Data: &Data{Number: l.sent, Resent: l.sent <= l.everSent, Message: body}})
+		l.everSent, l.window, l.inFlight = max(l.everSent, l.sent), append(l.window, len(body)), l.inFlight+len(body)
+	}
+	if l.ready {
+		for _, stop := range l.stops {
+			emit(Frame{Stop: stop})
+		}
+		l.stops = nil
+	}
+}
+
+func (e *Engine) receipt(l *link) *Receipt {
+	r := &Receipt{Mark: l.Received}
+	if l.helloDue {
+		r.Hello, r.Highest = true, l.Highest
+	}
+	for _, name := range l.served {
+		r.Loads = append(r.Loads, ServiceLoad{Service: name, Load: e.measure(e.service(name))})
+	}
+	return r
+}

@@ -1,0 +1,26 @@
+package engine
+
+// maxSwept bounds the journal entries that one call removes.
+const maxSwept = 20_000
+
+// Expire removes the records of final instances whose home is this seat.
+func (e *Engine) Expire(ids []string) {
+	for _, id := range ids {
+		e.store.Delete(tableEnded + id)
+	}
+}
+
+// ForgetJournals removes what this seat did for instances that have expired. It returns those that
+// it has not got through yet.
+func (e *Engine) ForgetJournals(ids []string) []string {
+	for budget := maxSwept; len(ids) > 0; ids = ids[1:] {
+		keys := e.keys(scoped(tableJournal, ids[0], ""), budget)
+		for _, key := range keys {
+			e.store.Delete(key)
+		}
+		if budget -= len(keys); budget == 0 {
+			break
+		}
+	}
+	return ids
+}

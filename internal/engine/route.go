@@ -1,0 +1,176 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/osiris-hdb/osiris/internal/call"
+	"github.com/osiris-hdb/osiris/internal/flow"
+	"github.com/osiris-hdb/osiris/internal/kv"
+	"github.com/osiris-hdb/osiris/internal/wire"
+	"github.com/osiris-hdb/osiris/loadbalance"
+)
+
+// standing is what this seat can tell of a provider.
+type standing uint8
+
+const (
+	available standing = iota
+	unprobed           // it may be available, but a call is bound only to a seat that was just heard from
+	broken
+	unreachable
+)
+
+// choice is the provider that a call should go to; seat is 0 if there is none.
+type choice struct {
+	seat     wire.Seat
+	standing standing
+	idle     bool
+}
+
+// route queues a call here, hands it to a better provider, or parks it until there is one.
+func (e *Engine) route(w *work) {
+	t, c, now := w.Token, w.Token.Call, e.now.UnixNano()
+	if w.bound == c {
+		if s := e.service(c.Service); e.serves(s) {
+			e.enqueue(w, s)
+			return
+		}
+		w.bound = nil
+		c.Bounce(e.now)
+	}
+	if c.Deadline != 0 && now >= c.Deadline {
+		return // its gather has closed
+	}
+	if c.NotBefore > now {
+		e.park(w, "", c.NotBefore)
+		return
+	}
+	c.NotBefore = 0
+	switch best := e.choose(c); {
+	case best.seat == e.seat:
+		e.enqueue(w, e.service(c.Service))
+	case best.seat != 0 && best.standing == available:
+		e.handOff(w, best.seat)
+	case best.seat != 0:
+		e.awaitProvider(w, c.Deadline)
+	default:
+		if t.Unprovided(e.now, e.lack(c)); t.Runnable() {
+			e.schedule(w)
+		} else {
+			e.awaitProvider(w, max(c.GiveUp, c.Deadline))
+		}
+	}
+}
+
+func (e *Engine) awaitProvider(w *work, timer int64) {
+	service := w.Token.Call.Service
+	e.watchProviders(e.block(w, topicService+service, timer), service)
+}
+
+// watchProviders keeps probing a service's providers while calls wait for one.
+func (e *Engine) watchProviders(b *backlog, service string) {
+	e.once(&b.watching, probeEvery, func() {
+		if _, blocked := kv.First(e.store, listPrefix(tableBlocked, b.topic)); blocked == nil {
+			return
+		}
+		providers, _ := e.world.Providers(service)
+		for _, p := range providers {
+			if p.Seat != e.seat {
+				e.probe(e.link(p.Seat))
+			}
+		}
+		e.watchProviders(b, service)
+	})
+}
+
+// choose picks a call's provider, and probes those that it could not use for want of a session.
+func (e *Engine) choose(c *flow.Call) choice {
+	providers, _ := e.world.Providers(c.Service)
+	candidates := make([]loadbalance.Candidate, 0, 8)
+	choices := make([]choice, 0, 8)
+	for _, p := range providers {
+		if !c.Placement.Admits(p) {
+			continue
+		}
+		load, standing := e.assess(p)
+		if standing == unreachable {
+			e.probe(e.link(p.Seat))
+		}
+		if standing == available || standing == unprobed {
+			candidates = append(candidates, loadbalance.Candidate{
+				Rank: c.Rank(p.Peer), Calls: load.Calls, Concurrency: p.Concurrency, Cost: p.Cost, Took: load.Took, Local: p.Seat == e.seat,
+			})
+			choices = append(choices, choice{seat: p.Seat, standing: standing, idle: load.Calls < p.Concurrency})
+		}
+	}
+	e.turn++
+	i := loadbalance.Pick(candidates, c.Placement.Prefer, e.turn+uint64(e.seat))
+	if i < 0 {
+		return choice{}
+	}
+	if choices[i].standing == unprobed {
+		l := e.link(choices[i].seat)
+		e.probe(l)
+		if !slices.Contains(l.probedFor, c.Service) {
+			l.probedFor = append(l.probedFor, c.Service)
+		}
+	}
+	return choices[i]
+}
+
+// assess combines a provider's last report with the calls that this seat has sent it since.
+func (e *Engine) assess(p call.Provider) (call.Load, standing) {
+	if p.Seat == e.seat {
+		if s := e.service(p.Service); e.serves(s) {
+			return s.load(), available
+		}
+		return call.Load{}, broken
+	}
+	l, load := e.link(p.Seat), p.Load
+	if receipted, ok := l.loads[p.Service]; ok && receipted.Stamp > load.Stamp {
+		load = receipted
+	}
+	load.Calls += l.unacked[p.Service]
+	switch {
+	case l.ready && !e.world.Fresh(p.Seat), !l.ready && (l.down || p.Suspect):
+		return load, unreachable
+	case load.Broken:
+		return load, broken
+	case l.ready:
+		return load, available
+	}
+	return load, unprobed
+}
+
+// lack says why a call has no provider.
+func (e *Engine) lack(c *flow.Call) string {
+	providers, known := e.world.Providers(c.Service)
+	if len(providers) == 0 && !known {
+		return fmt.Sprintf("%s has found no peer yet that knows who provides %q", e.peer, c.Service)
+	}
+	if len(providers) == 0 {
+		return fmt.Sprintf("no peer has registered the service %q", c.Service)
+	}
+	var reasons []string
+	for _, p := range providers[:min(len(providers), 8)] {
+		reason := "is being contacted"
+		switch _, standing := e.assess(p); {
+		case c.Placement.Peer != "" && c.Placement.Peer != p.Peer:
+			reason = "is not " + c.Placement.Peer + ", where the call must run"
+		case !c.Placement.Admits(p):
+			reason = "is ruled out by `where`"
+		case standing == broken:
+			reason = "cannot run it"
+		case standing == unreachable:
+			reason = "is out of reach"
+		}
+		reasons = append(reasons, p.Peer+" "+reason)
+	}
+	why := fmt.Sprintf("no provider of %q is available: %s", c.Service, strings.Join(reasons, ", "))
+	if c.Setback != nil {
+		why += "; last error: " + c.Setback.Message
+	}
+	return why
+}

@@ -1,0 +1,182 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/osiris-hdb/osiris/internal/flow"
+	"github.com/osiris-hdb/osiris/internal/ident"
+	"github.com/osiris-hdb/osiris/internal/wire"
+)
+
+// work is a token that this seat owns. Between events it is parked: stored, with the index entry or
+// the timer that will take it up again.
+type work struct {
+	Token   *flow.Token `cbor:"1,keyasint"`
+	Index   string      `cbor:"2,keyasint,omitempty"` // its key in a queue, backlog, mailbox or tableStuck
+	Timer   int64       `cbor:"3,keyasint,omitempty"`
+	Boot    uint64      `cbor:"4,keyasint,omitempty"` // in which its call was queued
+	Started bool        `cbor:"5,keyasint,omitempty"` // its guarded call may be running
+
+	stored bool
+	bound  *flow.Call // the call that another seat has just handed to this one
+}
+
+func (w *work) key() string { return scoped(tableWork, w.Token.Instance, w.Token.Branch) }
+
+func (w *work) queued() bool { return w.Index != "" && w.Index[:1] == tableQueue }
+
+// load returns parked work, or nil.
+func (e *Engine) load(key string) *work {
+	if r, ok := e.runs.Get(key); ok {
+		return r.work
+	}
+	w := decode[work](e.store.Get(key))
+	if w != nil {
+		w.stored = true
+	}
+	return w
+}
+
+func (e *Engine) save(w *work) {
+	w.stored = true
+	e.put(w.key(), w)
+}
+
+// park stores work under an index key, which may be empty, and with a timer, which may be 0.
+func (e *Engine) park(w *work, index string, timer int64) {
+	w.Index, w.Timer = index, timer
+	if index != "" {
+		e.store.Put(index, []byte(w.key()))
+	}
+	if timer != 0 {
+		e.setTimer(timer, w.key())
+	}
+	e.save(w)
+}
+
+// unpark takes work that is not running out of its index and off its timer.
+func (e *Engine) unpark(w *work) {
+	if w.queued() {
+		e.dequeue(w)
+	}
+	e.unindex(w)
+}
+
+func (e *Engine) unindex(w *work) {
+	if w.Index != "" {
+		e.store.Delete(w.Index)
+	}
+	if w.Timer != 0 {
+		e.store.Delete(timerKey(w.Timer, w.key()))
+	}
+	w.Index, w.Timer, w.Started = "", 0, false
+}
+
+// resume puts parked work on the agenda. Its record goes, so that nothing else finds it meanwhile.
+func (e *Engine) resume(w *work) {
+	e.unpark(w)
+	e.drop(w)
+	e.schedule(w)
+}
+
+func (e *Engine) drop(w *work) {
+	if w.stored {
+		e.store.Delete(w.key())
+		w.stored = false
+	}
+}
+
+// advance moves a token as far as it can go here, and parks it or hands it on.
+func (e *Engine) advance(w *work) {
+	t := w.Token
+	e.heedTombstones(t)
+	if e.fuel <= 0 && t.Runnable() {
+		e.park(w, "", e.now.UnixNano())
+		return
+	}
+	pivot := t.Pivot
+	result := flow.Run(t, flow.Setting{Plan: e.world.Plan(t.Plan), Seat: e.seat, Now: e.now, Fuel: e.fuel})
+	e.fuel -= result.Spent
+	if stash, list := t.Spill(e.seat); list != nil {
+		e.put(scopedList(tableStashes, t.Instance, stash)+number(0), list)
+	}
+	if t.Phase != flow.Done {
+		e.tellHome(t, pivot == 0 && t.Pivot != 0, t.Doomed())
+	}
+	switch {
+	case result.Withheld:
+		e.effects.Fetches = append(e.effects.Fetches, Fetch{Hash: t.Plan, From: ident.Home(t.Instance)})
+		e.block(w, topicPlan+t.Plan, 0)
+	case result.Fork != nil:
+		e.fork(w, result.Fork)
+	case t.Runnable():
+		e.park(w, "", e.now.UnixNano())
+	default:
+		if seat := e.destination(t); seat != e.seat {
+			e.handOff(w, seat)
+		} else {
+			e.serve(w)
+		}
+	}
+}
+
+// destination returns the seat that can give a token what it waits for.
+func (e *Engine) destination(t *flow.Token) wire.Seat {
+	switch {
+	case t.Phase == flow.Done && t.Branch != "":
+		return t.Join
+	case t.Phase == flow.Done, t.Phase == flow.Listening, t.Phase == flow.Spawning, t.Phase == flow.Stuck:
+		return ident.Home(t.Instance)
+	case t.Phase == flow.Recalling && t.Stashed().Keeper != 0:
+		return t.Stashed().Keeper
+	}
+	return e.seat
+}
+
+func (e *Engine) serve(w *work) {
+	switch t := w.Token; {
+	case t.Phase == flow.Calling:
+		e.route(w)
+	case t.Phase == flow.Gathering:
+		e.gather(w)
+	case t.Phase == flow.Sleeping:
+		e.park(w, "", t.Until)
+	case t.Phase == flow.Listening:
+		e.listen(w)
+	case t.Phase == flow.Spawning:
+		e.spawn(w)
+	case t.Phase == flow.Recalling:
+		e.recall(w)
+	case t.Phase == flow.Stuck:
+		e.strand(w)
+	case t.Phase == flow.Done && t.Branch != "":
+		e.report(w)
+	case t.Phase == flow.Done:
+		e.conclude(w)
+	default:
+		panic(fmt.Sprintf("token %s/%s is loose in phase %d", t.Instance, t.Branch, t.Phase))
+	}
+}
+
+// handOff gives a token to another seat. The commit of this batch is the one commit of the hop.
+func (e *Engine) handOff(w *work, to wire.Seat) {
+	t := w.Token
+	handoff := &Handoff{To: to, Step: t.Step}
+	if t.Phase == flow.Calling {
+		handoff.Step, handoff.Service = t.Call.Step, t.Call.Service
+	}
+	e.journal(t, Entry{Handoff: handoff})
+	e.send(to, &message{Token: t}, handoff.Service)
+}
+
+// arrive takes over a token from another seat. Doubt says that it may have been here before a crash.
+func (e *Engine) arrive(t *flow.Token, doubt bool) {
+	w := &work{Token: t}
+	if t.Phase == flow.Calling {
+		w.bound = t.Call
+		if doubt && !t.Call.Guarded() {
+			t.Crashed(e.peer)
+		}
+	}
+	e.schedule(w)
+}
