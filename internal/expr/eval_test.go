@@ -95,7 +95,7 @@ func TestSemantics(t *testing.T) {
 
 func TestErrorsNameLineAndCause(t *testing.T) {
 	for source, want := range map[string]string{
-		"{\n  a = 1\n  b = input.nmae\n}": `f.hcl:12: the object has no attribute "nmae"; did you mean "name"?`,
+		"{\n  a = 1\n  b = input.namex\n}": `f.hcl:12: the object has no attribute "namex"; did you mean "name"?`,
 		"[\n upper(\n  [1])]":             "f.hcl:11: upper: expected a string, but got a list",
 		`input.none.a`:                    `f.hcl:10: cannot read the attribute "a" of null`,
 		`input.items[2]`:                  "f.hcl:10: index 2 is out of range for a list of length 2",
