@@ -93,3 +93,10 @@ func checkFormat(db *bbolt.DB) error {
 		return bucket.Put(formatKey, binary.AppendUvarint(nil, wire.StoreFormat))
 	})
 }
+
+// Discard removes a store that no peer has used, and its folder if that holds nothing else.
+func Discard(dir string) error {
+	err := os.Remove(filepath.Join(dir, fileName))
+	_ = os.Remove(dir) // fails if the folder has other files, which are to stay
+	return err
+}

@@ -19,6 +19,7 @@ type Holding struct {
 	Step   string `cbor:"3,keyasint,omitempty"`
 	Reason string `cbor:"4,keyasint"`
 	Join   bool   `cbor:"5,keyasint,omitempty"` // it only waits for other tokens
+	Stuck  bool   `cbor:"6,keyasint,omitempty"`
 }
 
 // Holdings describes the tokens of an instance that are here, the stuck ones first, and the
@@ -42,7 +43,7 @@ func (e *Engine) Holdings(id string) (holdings []Holding, running []Entry, more 
 			holding.Step = t.Call.Step
 		}
 		if t.Phase == flow.Stuck {
-			holding.Step = t.Fault.Step
+			holding.Step, holding.Stuck = t.Fault.Step, true
 		}
 		holdings = append(holdings, holding)
 		if t.Phase == flow.Awaiting {

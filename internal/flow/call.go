@@ -35,7 +35,7 @@ type Call struct {
 	Undoes    string          `cbor:"5,keyasint,omitempty"`
 	Input     json.RawMessage `cbor:"6,keyasint,omitempty"`
 	Timeout   time.Duration   `cbor:"7,keyasint,omitempty"`
-	Placement Placement       `cbor:"8,keyasint,omitempty"`
+	Placement Placement       `cbor:"8,keyasint,omitzero"`
 	// Patience is how long it waits for a provider; 0 for ever.
 	Patience time.Duration `cbor:"9,keyasint,omitempty"`
 

@@ -14,7 +14,10 @@ import (
 const codeError = "error"
 
 // Failure is the error by which a Go function fails for good.
-type Failure struct{ Code, Message string }
+type Failure struct {
+	Code, Message string
+	Unknown       bool // it may have taken effect
+}
 
 func (f Failure) Error() string { return f.Code + ": " + f.Message }
 
@@ -59,7 +62,7 @@ func returned(output json.RawMessage, err error) call.Outcome {
 	}
 	failure := new(Failure)
 	if errors.As(err, failure) || errors.As(err, &failure) {
-		return call.Outcome{Kind: call.Permanent, Code: cmp.Or(failure.Code, codeError), Message: head(failure.Message)}
+		return call.Outcome{Kind: call.Permanent, Code: cmp.Or(failure.Code, codeError), Message: head(failure.Message), Unknown: failure.Unknown}
 	}
 	return call.Outcome{Kind: call.Transient, Code: codeError, Message: head(err.Error())}
 }

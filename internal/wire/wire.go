@@ -25,7 +25,12 @@ type Seat uint32
 const maxNesting = 1024
 
 var (
-	encoder = must(cbor.EncOptions{Sort: cbor.SortCoreDeterministic, Time: cbor.TimeRFC3339Nano}.EncMode())
+	encoder = must(cbor.EncOptions{
+		Sort: cbor.SortCoreDeterministic,
+		Time: cbor.TimeRFC3339Nano,
+		// Otherwise a pointer to a zero value would come back as nil.
+		OmitEmpty: cbor.OmitEmptyGoValue,
+	}.EncMode())
 	decoder = must(cbor.DecOptions{
 		MaxNestedLevels:  maxNesting,
 		MaxArrayElements: math.MaxInt32,

@@ -1,0 +1,96 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/engine"
+	"github.com/osiris-hdb/osiris/internal/ident"
+	"github.com/osiris-hdb/osiris/internal/kv"
+	"github.com/osiris-hdb/osiris/internal/transport"
+)
+
+const (
+	defaultPage = 100
+	// pageBytes ends a peer's part of a page early if its values are large.
+	pageBytes = 8 << 20
+)
+
+type listRequest struct {
+	Process string `cbor:"1,keyasint,omitempty"`
+	Status  string `cbor:"2,keyasint,omitempty"`
+	Key     string `cbor:"3,keyasint,omitempty"`
+	Prefix  string `cbor:"4,keyasint,omitempty"`
+	Active  bool   `cbor:"5,keyasint,omitempty"`
+	Limit   int    `cbor:"6,keyasint"`
+	Before  string `cbor:"7,keyasint,omitempty"`
+}
+
+type listAnswer struct {
+	Instances []*engine.Instance `cbor:"1,keyasint,omitempty"` // newest first
+	More      bool               `cbor:"2,keyasint,omitempty"`
+}
+
+func (r listRequest) selects(instance *engine.Instance) bool {
+	return (r.Process == "" || r.Process == instance.Process) &&
+		(r.Status == "" || r.Status == instance.Status) &&
+		(r.Key == "" || r.Key == instance.Key)
+}
+
+func (p *peer) serveList(ctx context.Context, _ transport.PeerID, r listRequest) (answer listAnswer, err error) {
+	live := r.Status == "" || !api.Final(r.Status)
+	ended := !r.Active && (r.Status == "" || api.Final(r.Status))
+	size := 0
+	err = p.seat.View(func(store kv.Reader) {
+		for instance := range engine.Newest(store, r.Prefix, r.Before, live, ended) {
+			if ctx.Err() != nil {
+				return
+			}
+			if !r.selects(instance) {
+				continue
+			}
+			if answer.More = len(answer.Instances) == r.Limit || size > pageBytes; answer.More {
+				return
+			}
+			answer.Instances = append(answer.Instances, instance)
+			size += len(instance.Input) + len(instance.Output)
+		}
+	})
+	return answer, cmp.Or(err, ctx.Err())
+}
+
+func (p *peer) Instances(ctx context.Context, f api.Filter) (api.Instances, error) {
+	if f.After != "" && ident.Home(f.After) == 0 {
+		return api.Instances{}, api.Errorf(api.CodeInvalid, "after must be the `next` of an earlier page, not %.64q", f.After)
+	}
+	request := listRequest{
+		Process: f.Process, Status: f.Status, Key: f.Key, Prefix: strings.ToLower(f.Prefix), Active: f.Active,
+		Limit: cmp.Or(f.Limit, defaultPage), Before: f.After,
+	}
+	answers, silent := survey[listAnswer](ctx, p, queryList, request, nil)
+	var merged []*engine.Instance
+	floor := "" // below it, some peer has instances that it has not sent
+	for _, answer := range answers {
+		merged = append(merged, answer.Instances...)
+		if answer.More {
+			floor = max(floor, answer.Instances[len(answer.Instances)-1].ID)
+		}
+	}
+	slices.SortFunc(merged, func(a, b *engine.Instance) int { return strings.Compare(b.ID, a.ID) })
+	page := api.Instances{Instances: []api.Instance{}, Unreachable: silent}
+	for _, instance := range merged {
+		if len(page.Instances) < request.Limit && instance.ID >= floor {
+			page.Instances = append(page.Instances, p.present(instance))
+		}
+	}
+	if n := len(page.Instances); floor != "" || n < len(merged) {
+		page.Next = page.Instances[n-1].ID
+	}
+	if f.Waiting {
+		p.explain(ctx, page.Instances)
+	}
+	return page, ctx.Err()
+}

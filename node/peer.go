@@ -1,0 +1,247 @@
+package node
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"go.etcd.io/bbolt"
+
+	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/cluster"
+	"github.com/osiris-hdb/osiris/internal/driver"
+	"github.com/osiris-hdb/osiris/internal/engine"
+	"github.com/osiris-hdb/osiris/internal/service"
+	"github.com/osiris-hdb/osiris/internal/transport"
+	"github.com/osiris-hdb/osiris/internal/wire"
+	"github.com/osiris-hdb/osiris/recovery"
+	"github.com/osiris-hdb/osiris/repo"
+)
+
+const (
+	// flushGrace is how long a stopping peer waits for its last hand-offs to be acknowledged.
+	flushGrace = time.Second
+	drainPoll  = 10 * time.Millisecond
+)
+
+var (
+	identityBucket = []byte("node/identity")
+	identityKey    = []byte("identity")
+)
+
+// identity is what a peer keeps for life. It lives in the store, so a wiped folder is a new peer.
+type identity struct {
+	Key   []byte `cbor:"1,keyasint"`
+	Token string `cbor:"2,keyasint"`
+}
+
+// peer wires the parts together. It implements api.Backend.
+type peer struct {
+	config   Config
+	log      hclog.Logger
+	db       *bbolt.DB
+	host     *transport.Host
+	repo     cluster.Repo
+	links    *transport.Links
+	seat     *recovery.Seat
+	driver   *driver.Driver
+	registry registry
+	endpoint api.Endpoint
+
+	runs     map[string]context.CancelFunc // only the driver's events and effects touch it
+	watchers watchers[*engine.Instance]    // by instance: it has become final or stuck
+	claims   watchers[cluster.Claim]       // by instance: who has its key
+
+	life     context.Context // ends when the seat stops
+	tasks    sync.WaitGroup  // what runs under life
+	draining atomic.Bool
+	stopped  chan struct{}
+	failure  error // of the seat; set before stopped is closed
+
+	closers  []func() error // in the order of opening
+	closing  sync.Once
+	closeErr error
+}
+
+// openPeer does first whatever can be refused, so that a refusal changes nothing.
+func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
+	services, err := configuredServices(config)
+	if err != nil {
+		return nil, err
+	}
+	fresh := !recovery.Exists(config.DataDir)
+	if fresh && config.Bootstrap == (config.Join != "") {
+		return nil, api.Errorf(api.CodeInvalid, "the data folder %s holds no peer yet, so give one of --bootstrap, "+
+			"to found a cluster, and --join TICKET, with a ticket from `osiris invite` on a member", config.DataDir)
+	}
+	p := &peer{config: config, log: config.Logger, driver: driver.New(), runs: map[string]context.CancelFunc{}, stopped: make(chan struct{})}
+	defer func() {
+		if err != nil {
+			err = p.abandon(err, fresh)
+		}
+	}()
+	if p.db, err = recovery.Open(config.DataDir); err != nil {
+		return nil, err
+	}
+	p.onClose(p.db.Close)
+	listener, err := net.Listen("tcp", config.HTTP)
+	if err != nil {
+		return nil, api.Errorf(api.CodeInvalid, "cannot serve the HTTP API: %v; choose another address with --http", err)
+	}
+	p.onClose(func() error { _ = listener.Close(); return nil }) // the server may have closed it
+	if err := p.join(ctx); err != nil {
+		return nil, err
+	}
+	if err := p.registry.open(p, services); err != nil {
+		return nil, err
+	}
+	p.startSeat()
+	if err := p.registry.publish(ctx); err != nil {
+		return nil, err
+	}
+	p.tasks.Go(p.sweepForever)
+	return p, p.serveAPI(listener)
+}
+
+// abandon undoes a start that failed. A new folder stays only if the cluster may know its key.
+func (p *peer) abandon(cause error, fresh bool) error {
+	if err := p.close(); err != nil {
+		p.log.Warn("cannot close after a failed start", "error", err)
+	}
+	refusal, refused := errors.AsType[*api.Error](cause)
+	if fresh && p.db != nil && p.repo == nil && refused && refusal.Code != api.CodeUnavailable {
+		return errors.Join(cause, recovery.Discard(p.config.DataDir))
+	}
+	return cause
+}
+
+func (p *peer) join(ctx context.Context) error {
+	self, err := p.loadIdentity()
+	if err != nil {
+		return fmt.Errorf("load the peer's identity: %w", err)
+	}
+	p.endpoint.Token = self.Token
+	p.host, err = transport.New(transport.Config{
+		Key: self.Key, Listen: p.config.Listen, Advertise: p.config.Advertise, MDNS: !p.config.DisableMDNS, Logger: p.log.Named("transport"),
+	})
+	if err != nil {
+		return invalid(err)
+	}
+	p.onClose(p.host.Close)
+	opened, err := repo.Open(ctx, cluster.Config{
+		Name: p.config.Name, Bootstrap: p.config.Bootstrap, Ticket: p.config.Join, Backbone: !p.config.OffBackbone,
+		Dir: p.config.DataDir, DB: p.db, Host: p.host, Logger: p.log.Named("repo"), Changed: p.changed,
+	})
+	if err != nil {
+		return err
+	}
+	p.repo = opened
+	p.onClose(p.repo.Close)
+	return nil
+}
+
+func (p *peer) loadIdentity() (self identity, err error) {
+	err = p.db.Update(func(tx *bbolt.Tx) error {
+		bucket, err := tx.CreateBucketIfNotExists(identityBucket)
+		if err != nil {
+			return err
+		}
+		if stored := bucket.Get(identityKey); stored != nil {
+			return wire.Decode(stored, &self)
+		}
+		self = identity{Key: transport.NewKey(), Token: rand.Text()}
+		return bucket.Put(identityKey, wire.Encode(self))
+	})
+	return self, err
+}
+
+func (p *peer) serveAPI(listener net.Listener) error {
+	address := *listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	p.endpoint.URL = "http://" + address.String()
+	log := p.log.Named("api")
+	server := &http.Server{
+		Handler:           api.NewHandler(p, p.endpoint.Token, log),
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
+	}
+	go func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			log.Error("the API has stopped", "error", err)
+		}
+	}()
+	p.onClose(func() error {
+		ctx, cancel := context.WithTimeout(context.Background(), flushGrace)
+		defer cancel()
+		if server.Shutdown(ctx) != nil {
+			_ = server.Close() // its only error is that of the listener, which is closed
+		}
+		return api.RemoveEndpoint(p.config.DataDir)
+	})
+	return api.WriteEndpoint(p.config.DataDir, p.endpoint)
+}
+
+func (p *peer) onClose(closer func() error) { p.closers = append(p.closers, closer) }
+
+func (p *peer) shutdown(ctx context.Context) error {
+	if !p.draining.Swap(true) {
+		p.driver.Post((*engine.Engine).Drain)
+	}
+	p.await(ctx, func(e *engine.Engine) bool { return e.Running() == 0 })
+	ctx, cancel := context.WithTimeout(ctx, flushGrace)
+	defer cancel()
+	p.await(ctx, (*engine.Engine).Flushed)
+	p.driver.Stop()
+	return p.close()
+}
+
+// await returns once a condition holds, the context ends or the seat stops.
+func (p *peer) await(ctx context.Context, condition func(*engine.Engine) bool) {
+	for {
+		holds := false
+		if p.driver.Do(ctx, func(e *engine.Engine) { holds = condition(e) }) != nil || holds {
+			return
+		}
+		time.Sleep(drainPoll)
+	}
+}
+
+func (p *peer) close() error {
+	p.closing.Do(func() {
+		for _, closer := range slices.Backward(p.closers) {
+			p.closeErr = errors.Join(p.closeErr, closer())
+		}
+	})
+	return p.closeErr
+}
+
+// configuredServices returns the services that a peer is started with.
+func configuredServices(config Config) (services []*service.Service, err error) {
+	if len(config.Files) > 0 {
+		if services, err = readServices(config.Files); err != nil {
+			return nil, err
+		}
+	}
+	for _, s := range config.Services {
+		built, err := s.build()
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(services, func(other *service.Service) bool { return other.Offer.Service == s.name }) {
+			return nil, api.Errorf(api.CodeInvalid, "the service %q is given twice", s.name)
+		}
+		services = append(services, built)
+	}
+	return services, nil
+}

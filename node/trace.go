@@ -1,0 +1,92 @@
+package node
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/osiris-hdb/osiris/internal/engine"
+	"github.com/osiris-hdb/osiris/internal/kv"
+	"github.com/osiris-hdb/osiris/internal/transport"
+	"github.com/osiris-hdb/osiris/internal/wire"
+)
+
+const (
+	allAttempts = math.MaxInt32
+	// recentEntries is how much of the journal's end is sent in any case, to tell where tokens went.
+	recentEntries = 64
+	// traceValues bounds the inputs and outputs in one peer's answer. Older attempts go without.
+	traceValues = 64 << 20
+)
+
+type traceRequest struct {
+	IDs      []string `cbor:"1,keyasint"`
+	Live     bool     `cbor:"2,keyasint,omitempty"` // describe the tokens too
+	Attempts int      `cbor:"3,keyasint,omitempty"` // how many, from the newest
+	Values   bool     `cbor:"4,keyasint,omitempty"`
+}
+
+// trace is what one seat knows of an instance.
+type trace struct {
+	Holdings []engine.Holding `cbor:"1,keyasint,omitempty"`
+	More     bool             `cbor:"2,keyasint,omitempty"` // it holds further tokens
+	Entries  []*engine.Entry  `cbor:"3,keyasint,omitempty"` // running attempts too
+	Reached  []wire.Seat      `cbor:"4,keyasint,omitempty"` // seats that it handed tokens to
+}
+
+func (p *peer) serveTrace(ctx context.Context, _ transport.PeerID, request traceRequest) ([]trace, error) {
+	traces := make([]trace, len(request.IDs))
+	running := make([][]engine.Entry, len(request.IDs))
+	if request.Live {
+		err := p.do(ctx, func(e *engine.Engine) {
+			for i, id := range request.IDs {
+				traces[i].Holdings, running[i], traces[i].More = e.Holdings(id)
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	err := p.seat.View(func(store kv.Reader) {
+		for i, id := range request.IDs {
+			traces[i].readJournal(store, id, request, running[i])
+		}
+	})
+	return traces, err
+}
+
+func (t *trace) readJournal(store kv.Reader, id string, request traceRequest, running []engine.Entry) {
+	type place struct {
+		hop    uint64
+		branch string
+	}
+	attempts, size, ended := 0, 0, map[place]bool{}
+	add := func(entry *engine.Entry) {
+		if a := entry.Attempt; a != nil {
+			if size += len(a.Input) + len(a.Output); !request.Values || size > traceValues {
+				a.Input, a.Output = nil, nil
+			}
+		}
+		t.Entries = append(t.Entries, entry)
+	}
+	for entry := range engine.Journal(store, id) {
+		recent := len(t.Entries) < recentEntries
+		if !recent && attempts >= request.Attempts {
+			break
+		}
+		if entry.Attempt != nil {
+			attempts++
+			ended[place{entry.Hop, entry.Branch}] = true
+		} else if !slices.Contains(t.Reached, entry.Handoff.To) {
+			t.Reached = append(t.Reached, entry.Handoff.To)
+		}
+		if recent || entry.Attempt != nil {
+			add(entry)
+		}
+	}
+	for i := range running {
+		if entry := &running[i]; !ended[place{entry.Hop, entry.Branch}] { // it may have ended since
+			add(entry)
+		}
+	}
+}
