@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/recovery"
 )
 
 // address is the URL to use, or "" if the peer is found through its data folder. A flag of either
@@ -50,12 +51,6 @@ func stateDir() (string, error) {
 	return filepath.Join(home, ".local", "state"), err
 }
 
-// hasRun reports whether a peer seems to have kept its data in dir.
-func hasRun(dir string) bool {
-	entries, _ := os.ReadDir(dir)
-	return len(entries) > 0
-}
-
 // connect returns a client of a peer that has just answered.
 func (a *app) connect(ctx context.Context) (*api.Client, error) {
 	if address := a.address(); address != "" {
@@ -67,7 +62,7 @@ func (a *app) connect(ctx context.Context) (*api.Client, error) {
 	}
 	endpoint, err := api.ReadEndpoint(dir)
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && hasRun(dir):
+	case errors.Is(err, fs.ErrNotExist) && recovery.Exists(dir):
 		return nil, exitf(exitNoPeer, "the peer in %s is not running, or not ready yet. To start it:\n  %s", dir, a.suggest("up"))
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, exitf(exitNoPeer, "no peer has run in %s. Name another with --data or --addr, or start one:\n  %s\n  %s",

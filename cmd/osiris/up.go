@@ -13,6 +13,7 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/node"
+	"github.com/osiris-hdb/osiris/recovery"
 )
 
 type upFlags struct {
@@ -75,11 +76,11 @@ func (a *app) peerConfig(f *upFlags, paths []string) (config node.Config, err er
 		}
 	}
 	ticket, err := readArgument(config.Join)
-	if err != nil && !hasRun(config.DataDir) { // a member's ticket file may be long gone
+	if err != nil && !recovery.Exists(config.DataDir) { // a member's ticket file may be long gone
 		return config, usagef("--join: %w", err)
 	}
 	config.Join = strings.TrimSpace(strings.TrimPrefix(string(ticket), "\ufeff"))
-	if config.Name == "" && !hasRun(config.DataDir) {
+	if config.Name == "" && !recovery.Exists(config.DataDir) {
 		host, err := os.Hostname()
 		if err != nil {
 			return config, usagef("the host name is unknown (%v): give the peer a --name", err)
