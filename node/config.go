@@ -15,9 +15,9 @@ const (
 	defaultRetain = 7 * 24 * time.Hour
 )
 
-// Config describes a peer. A new peer needs Name, DataDir, and either Bootstrap or Join.
+// Config describes a peer. A new peer needs DataDir, and either Bootstrap or Join.
 type Config struct {
-	// Name is the peer's name in the cluster. It is fixed at the first start, and may be left out later.
+	// Name is the peer's name in the cluster. It is fixed at the first start; by default the host name.
 	Name string
 	// DataDir holds the peer's identity and state. No two peers can share one.
 	DataDir string

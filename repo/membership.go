@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"os"
+	"strings"
 
 	"go.etcd.io/bbolt"
 
@@ -31,6 +33,10 @@ func enter(ctx context.Context, config cluster.Config) (m membership, joined boo
 	}
 	if m.Roster.Cluster != "" {
 		return m, false, checkMember(config, m)
+	}
+	if config.Name == "" {
+		host, _ := os.Hostname() // without one, the name is refused as empty
+		config.Name, _, _ = strings.Cut(host, ".")
 	}
 	if err := checkNewcomer(config); err != nil {
 		return m, false, err

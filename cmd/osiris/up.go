@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -80,13 +79,6 @@ func (a *app) peerConfig(f *upFlags, paths []string) (config node.Config, err er
 		return config, usagef("--join: %w", err)
 	}
 	config.Join = strings.TrimSpace(strings.TrimPrefix(string(ticket), "\ufeff"))
-	if config.Name == "" && !recovery.Exists(config.DataDir) {
-		host, err := os.Hostname()
-		if err != nil {
-			return config, usagef("the host name is unknown (%v): give the peer a --name", err)
-		}
-		config.Name, _, _ = strings.Cut(host, ".")
-	}
 	return config, nil
 }
 

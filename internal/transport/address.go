@@ -79,7 +79,7 @@ func listen(on network.Network, address, advertise string) (local localAddrs, er
 		return local, fmt.Errorf("cannot listen on %s: %w; give an address of this machine", address, err)
 	}
 	if err := bind(on, endpoint{ips[0].String(), at.port}); err != nil {
-		return local, fmt.Errorf("cannot listen on %s: %w; choose a free port on an address of this machine", address, err)
+		return local, fmt.Errorf("cannot listen on %s: %w; choose a free port on an address of this machine with --listen", address, err)
 	}
 	local.bound, local.port = ips[:1:1], addrPort(on.ListenAddresses()[0]).Port()
 	for _, ip := range ips[1:] {

@@ -1,0 +1,82 @@
+package node
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/osiris-hdb/osiris/internal/api"
+)
+
+func threePeers(b *testing.B, process string) *Node {
+	home := start(b, loopback(b, "a", nil, echo("on.a")))
+	start(b, loopback(b, "b", home, echo("on.b")))
+	start(b, loopback(b, "c", home, echo("on.c")))
+	deploy(b, home, process)
+	return home
+}
+
+func complete(b *testing.B, home *Node, input string) {
+	instance, err := home.peer.Start(b.Context(), api.StartRequest{Process: "p", Input: []byte(input)}, time.Hour)
+	if err != nil || instance.Status != api.Completed {
+		b.Errorf("%s: %v, %v", instance.Status, instance.Error, err)
+	}
+}
+
+// BenchmarkChain is the workload of `osiris bench` in one process and without HTTP, for profiling.
+func BenchmarkChain(b *testing.B) {
+	steps, previous := "", "input"
+	for i, peer := range "bcabc" {
+		steps += fmt.Sprintf("step \"s%d\" {\n service = \"on.%c\"\n input = %s\n}\n", i, peer, previous)
+		previous = fmt.Sprintf("step.s%d", i)
+	}
+	home := threePeers(b, "process \"p\" {\n"+steps+"}")
+	input := `{"counter":0,"pad":"` + strings.Repeat("x", 178) + `"}`
+	b.SetParallelism(256)
+	b.ReportAllocs()
+	b.ResetTimer()
+	b.RunParallel(func(pb *testing.PB) {
+		for pb.Next() {
+			complete(b, home, input)
+		}
+	})
+}
+
+func BenchmarkEach(b *testing.B) {
+	scale(b, "item", `process "p" {
+  each "all" {
+    items = range(input)
+    step "work" {
+      service = "on.b"
+      input   = each.value
+      compensate { service = "on.c" }
+    }
+  }
+}`)
+}
+
+func BenchmarkLoop(b *testing.B) {
+	scale(b, "round", `process "p" {
+  loop "again" {
+    while = loop.index < input
+    step "work" {
+      service = "on.b"
+      input   = loop.index
+      compensate { service = "on.c" }
+    }
+  }
+}`)
+}
+
+func scale(b *testing.B, unit, process string) {
+	for _, size := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			home := threePeers(b, process)
+			for b.Loop() {
+				complete(b, home, fmt.Sprint(size))
+			}
+			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*size), "µs/"+unit)
+		})
+	}
+}

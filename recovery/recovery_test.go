@@ -1,0 +1,106 @@
+package recovery
+
+import (
+	"bytes"
+	"encoding/binary"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/osiris-hdb/osiris/internal/kv"
+	"github.com/osiris-hdb/osiris/internal/wire"
+)
+
+func open(t *testing.T, dir string) *bbolt.DB {
+	t.Helper()
+	db, err := Open(dir)
+	must(t, err)
+	t.Cleanup(func() { must(t, db.Close()) })
+	return db
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func set(keys ...string) (writes []kv.Write) {
+	for _, key := range keys {
+		writes = append(writes, kv.Write{Key: key, Value: []byte(key)})
+	}
+	return writes
+}
+
+func TestASeatKeepsItsCommitsApartFromOthers(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "new folder")
+	db := open(t, dir)
+	must(t, OpenSeat(db, 1).Commit(set("a1", "a2", "a3", "a5", "b1")))
+	must(t, OpenSeat(db, 1).Commit([]kv.Write{{Key: "a2"}, {Key: "c9"}}))
+	must(t, OpenSeat(db, 2).Commit(set("a4")))
+	must(t, db.Close())
+
+	must(t, OpenSeat(open(t, dir), 1).View(func(r kv.Reader) {
+		for _, c := range []struct{ from, to, want string }{
+			{"a", "b", "a1 a3 a5"}, {"a2", "a5", "a3"}, {"a3", "a4", "a3"}, {"a6", "b", ""}, {"z", "{", ""},
+		} {
+			var up, down []string
+			for key := range r.Ascend(c.from, c.to) {
+				up = append(up, key)
+			}
+			for key := range r.Descend(c.from, c.to) {
+				down = append(down, key)
+			}
+			if slices.Reverse(down); strings.Join(up, " ") != c.want || !slices.Equal(up, down) {
+				t.Errorf("[%s, %s): up %v, down %v, want %s", c.from, c.to, up, down, c.want)
+			}
+		}
+		if string(r.Get("b1")) != "b1" || r.Get("a2") != nil || r.Get("z") != nil {
+			t.Error("Get disagrees with the commits")
+		}
+	}))
+}
+
+func TestAFailedCommitWritesNothing(t *testing.T) {
+	seat := OpenSeat(open(t, t.TempDir()), 1)
+	if seat.Commit(set("a1", "b"+strings.Repeat("x", bbolt.MaxKeySize))) == nil {
+		t.Fatal("an impossible key was committed")
+	}
+	must(t, seat.View(func(r kv.Reader) {
+		if r.Get("a1") != nil {
+			t.Error("half of the batch is stored")
+		}
+	}))
+}
+
+func TestAFolderInUseIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	open(t, dir)
+	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "in use by another peer") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
+	dir := t.TempDir()
+	db := open(t, dir)
+	must(t, db.Update(func(tx *bbolt.Tx) error {
+		return tx.Bucket(formatBucket).Put(formatKey, binary.AppendUvarint(nil, wire.StoreFormat+1))
+	}))
+	must(t, db.Close())
+	before, err := os.ReadFile(filepath.Join(dir, fileName))
+	must(t, err)
+	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "use a newer osiris") {
+		t.Errorf("got %v", err)
+	}
+	after, err := os.ReadFile(filepath.Join(dir, fileName))
+	must(t, err)
+	if !bytes.Equal(before, after) {
+		t.Error("the store was changed")
+	}
+}
