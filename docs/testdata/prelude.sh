@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# Comes before each command of the manual; see TestCommands.
+
+# Variables and the current folder last from one command to the next.
+# shellcheck source=/dev/null
+[[ -f $DOCS_SCRATCH/terminal ]] && source "$DOCS_SCRATCH/terminal"
+trap '{ export -p; printf "cd %q\n" "$PWD"; } >"$DOCS_SCRATCH/terminal"' EXIT
+
+# If the test dies, the kernel kills this shell but not its programs.
+{
+  tail --pid=$$ --follow /dev/null
+  kill -KILL -- -$$
+} &
+disown
+
+osiris() {
+  if [[ ${1-} == bench ]]; then
+    set -- "$@" --phase 200ms
+  fi
+  command osiris "$@"
+}
+
+# Go builds in the repository itself, since its cache does not serve a copy.
+go() {
+  local in_repository=(command go -C "$DOCS_REPOSITORY")
+  case "$*" in
+  "run ./cmd/osiris" | "run ./cmd/osiris "*)
+    osiris "${@:3}"
+    ;;
+  "run ./"*)
+    "${in_repository[@]}" build -buildvcs=false -o "$DOCS_SCRATCH/program.$$" "$2"
+    "$DOCS_SCRATCH/program.$$" "${@:3}"
+    ;;
+  "test "*-bench*) # each benchmark once, and no test
+    "${in_repository[@]}" "$@" -run '^$' -benchtime 1x
+    ;;
+  "test "*) # what is running now: check only the flags and packages
+    "${in_repository[@]}" test -n "${@:2}" 2>/dev/null
+    ;;
+  "install "*)
+    "${in_repository[@]}" install -buildvcs=false "${@:2}"
+    ;;
+  *)
+    command go "$@"
+    ;;
+  esac
+}
+
+set -o allexport -o errexit -o nounset -o pipefail
