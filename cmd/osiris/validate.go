@@ -26,7 +26,7 @@ All errors are shown at once. Warnings alone leave the exit code 0.`,
 		Example: "  osiris validate invoice.hcl services.hcl",
 		Args:    takes("PATH..."),
 		RunE: func(_ *cobra.Command, paths []string) error {
-			p, err := readProject(paths)
+			p, _, err := readTests(paths)
 			if err != nil {
 				failed := newFailure(err)
 				result := validation{Problems: append([]source.Problem{}, failed.Problems...), Error: failed.Error}
