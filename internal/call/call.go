@@ -54,4 +54,5 @@ const (
 	CodeUnknown    = "unknown"
 	CodeTooFew     = "too_few"
 	CodeCancelled  = "cancelled"
+	CodeDeadlock   = "deadlock"
 )

@@ -12,6 +12,7 @@ const (
 	topicService = "s" // an available provider
 	topicProcess = "p" // a deployed version
 	topicPlan    = "h" // more of a plan
+	topicTrigger = "t" // a change to a trigger or its process; these entries are instances, not work
 )
 
 // backlog is the work that is blocked on one topic. Its entries are on disk, and are taken up a few
@@ -26,7 +27,15 @@ type backlog struct {
 func (e *Engine) ServiceChanged(service string) { e.wake(topicService + service) }
 
 // ProcessChanged says that a process's current version has changed or become known.
-func (e *Engine) ProcessChanged(process string) { e.wake(topicProcess + process) }
+func (e *Engine) ProcessChanged(process string) {
+	e.wake(topicProcess + process)
+	for _, topic := range e.backlogs.Keys() {
+		name, ok := strings.CutPrefix(topic, topicTrigger)
+		if trigger, registered := e.triggers.Get(name); ok && (!registered || trigger.Process == process) {
+			e.wake(topic)
+		}
+	}
+}
 
 // PlanChanged says that more of a plan is held.
 func (e *Engine) PlanChanged(hash string) { e.wake(topicPlan + hash) }
@@ -48,13 +57,19 @@ func (e *Engine) resumeBacklogs() {
 }
 
 func (e *Engine) block(w *work, topic string, timer int64) *backlog {
+	b, entry := e.backlogEntry(topic)
+	e.park(w, entry, timer)
+	return b
+}
+
+// backlogEntry returns a topic's backlog, and a key at its end.
+func (e *Engine) backlogEntry(topic string) (*backlog, string) {
 	b, ok := e.backlogs.Get(topic)
 	if !ok {
 		b = &backlog{topic: topic}
 		e.backlogs.Set(topic, b)
 	}
-	e.park(w, listPrefix(tableBlocked, topic)+e.nextSerial(), timer)
-	return b
+	return b, listPrefix(tableBlocked, topic) + e.nextSerial()
 }
 
 func (e *Engine) wake(topic string) {
@@ -97,7 +112,11 @@ func (e *Engine) rescan() {
 		b.until = ""
 	}
 	for _, key := range keys {
-		e.resume(e.load(key))
+		if id, isEvent := strings.CutPrefix(key, tableInstances); !isEvent {
+			e.resume(e.load(key))
+		} else if inst := e.liveInstance(id); inst != nil && inst.Pending.failed() { // its lane may have taken it up
+			e.admit(inst)
+		}
 	}
 	e.settle()
 	if _, left := kv.First(e.store, prefix); left == nil && b.until == "" {

@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/kv"
+	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
@@ -50,6 +51,9 @@ type Batch struct {
 	Frames  []Frame
 	Claims  []*Instance // each is to claim its key; the answer is Claimed
 	Settled []*Instance // have become final or stuck
+	// Locks holds the requests that are new, for the backbone's table; the answers go to Arbitrated.
+	// It is nil if there is nothing to tell.
+	Locks *locks.Exchange
 }
 
 // Effects returns what has come up since it was last called.

@@ -19,17 +19,18 @@ func (e *Engine) spawn(w *work) {
 	p, version, known := e.world.Current(c.Process)
 	if p == nil {
 		if known && c.Hasty {
-			t.Fail(call.CodeNoProvider, e.lackProcess(c))
-		} else if t.Unprovided(e.now, e.lackProcess(c)); !t.Runnable() {
+			t.Fail(call.CodeNoProvider, e.lackProcess(c.Process))
+		} else if t.Unprovided(e.now, e.lackProcess(c.Process)); !t.Runnable() {
 			e.block(w, topicProcess+c.Process, c.GiveUp)
 			return
 		}
 		e.schedule(w)
 		return
 	}
-	depth := 0
+	depth, root := 0, ""
 	if !c.Detached {
-		depth = e.liveInstance(t.Instance).Depth + 1
+		parent := e.liveInstance(t.Instance)
+		depth, root = parent.Depth+1, parent.Owner()
 	}
 	input, err := p.CheckInput(c.Input)
 	switch {
@@ -39,12 +40,9 @@ func (e *Engine) spawn(w *work) {
 		t.Fail(call.CodeTooLarge, fmt.Sprintf("child processes nest more than %d deep", maxChildDepth))
 	default:
 		child := e.newInstance(Start{Plan: p, Version: version, Input: input})
-		child.Parent, child.Depth, c.Child = t.Instance, depth, child.ID
+		child.Parent, child.Depth, child.Root, c.Child = t.Instance, depth, root, child.ID
 		if !c.Detached {
-			child.Caller = w.key()
-			if c.Timeout > 0 {
-				child.Deadline = flow.After(e.now, c.Timeout)
-			}
+			child.Caller, child.Timeout = w.key(), c.Timeout
 			t.Phase = flow.Awaiting
 			e.save(w)
 			e.begin(child, p)
@@ -56,11 +54,11 @@ func (e *Engine) spawn(w *work) {
 	e.schedule(w)
 }
 
-func (e *Engine) lackProcess(c *flow.Call) string {
-	if _, _, known := e.world.Current(c.Process); !known {
-		return fmt.Sprintf("%s has found no peer yet that holds the process %q", e.peer, c.Process)
+func (e *Engine) lackProcess(process string) string {
+	if _, _, known := e.world.Current(process); !known {
+		return fmt.Sprintf("%s has found no peer yet that holds the process %q", e.peer, process)
 	}
-	return fmt.Sprintf("the process %q is not deployed", c.Process)
+	return fmt.Sprintf("the process %q is not deployed", process)
 }
 
 func (e *Engine) cancelChild(parent *flow.Token) {

@@ -37,6 +37,7 @@ func (e *Engine) Signal(id, name, key string, payload json.RawMessage) (api.Rece
 	receipt := api.Receipt{ID: id, Changed: true, Message: fmt.Sprintf("the signal %q was delivered", name)}
 	if _, listener := kv.First(e.store, scopedList(tableMail, id, mailListener+name)); listener != nil {
 		w := e.load(string(listener))
+		e.consume(w.Token, name, e.nextSerial(), payload)
 		w.Token.Return(payload)
 		e.resume(w)
 		e.settle()
@@ -49,14 +50,15 @@ func (e *Engine) Signal(id, name, key string, payload json.RawMessage) (api.Rece
 
 // listen gives a token the oldest signal of its name, or parks it until one comes.
 func (e *Engine) listen(w *work) {
-	t := w.Token
-	key, payload := kv.First(e.store, scopedList(tableMail, t.Instance, mailSignal+t.Signal))
+	t, name := w.Token, w.Token.Signal
+	key, payload := kv.First(e.store, scopedList(tableMail, t.Instance, mailSignal+name))
 	if payload == nil {
-		e.park(w, scopedList(tableMail, t.Instance, mailListener+t.Signal)+e.nextSerial(), t.Until)
+		e.park(w, scopedList(tableMail, t.Instance, mailListener+name)+e.nextSerial(), t.Until)
 		return
 	}
 	t.Return(append(json.RawMessage(nil), payload...))
 	e.store.Delete(key)
+	e.consume(t, name, number(lastNumber(key)), t.Last)
 	e.schedule(w)
 }
 

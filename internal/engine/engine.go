@@ -64,6 +64,7 @@ type Engine struct {
 	runs     btree.Map[string, *run] // by work key
 	marked   []*run                  // waiting for the commit that marks them started
 	turn     uint64                  // rotates ties between providers
+	triggers btree.Map[string, *Trigger]
 
 	tombstones map[string]*tombstone // by the key in tableStops
 	issued     map[string]*issued    // likewise
@@ -79,6 +80,8 @@ type meta struct {
 	Open   bool        `cbor:"2,keyasint,omitempty"` // calls may be running
 	Serial uint64      `cbor:"3,keyasint,omitempty"` // orders queued calls, backlogs and mail
 	Stamp  ident.Stamp `cbor:"4,keyasint,omitempty"` // of the last instance
+	Asked  uint64      `cbor:"5,keyasint,omitempty"` // the last request about names
+	Heard  uint64      `cbor:"6,keyasint,omitempty"` // the last verdict on one
 }
 
 // New resumes a seat from its store, which may be empty.
@@ -99,6 +102,7 @@ func New(seat wire.Seat, store kv.Reader, world World, now time.Time) *Engine {
 	e.resumeBacklogs()
 	e.resumeStops()
 	e.resumeClaims()
+	e.resumeLocks()
 	return e
 }
 

@@ -35,7 +35,7 @@ func present(store kv.Reader, live *Instance) *Instance {
 }
 
 // Newest yields the seat's instances whose ids begin with prefix and lie below before, if that is
-// given, newest first. Live and ended say which are wanted.
+// given, newest first. Live and ended say which are wanted. Events that cannot start are left out.
 func Newest(store kv.Reader, prefix, before string, live, ended bool) iter.Seq[*Instance] {
 	scan := func(table string, wanted bool) iter.Seq2[string, []byte] {
 		to := kv.End(table + prefix)
@@ -63,7 +63,7 @@ func Newest(store kv.Reader, prefix, before string, live, ended bool) iter.Seq[*
 			if !yieldEnded(key[1:]) {
 				return
 			}
-			if inst := present(store, decode[Instance](value)); inst != nil && !yield(inst) {
+			if inst := present(store, decode[Instance](value)); inst != nil && !inst.Pending.failed() && !yield(inst) {
 				return
 			}
 		}
@@ -125,7 +125,7 @@ func PlansInUse(store kv.Reader) map[string]bool {
 // all messages are acknowledged.
 func Live(store kv.Reader) iter.Seq[string] {
 	tables := tableOutbox + tableWork + tableQueue + tableBlocked + tableTimers + tableJoins + tableParts +
-		tableStashes + tableStops + tableInstances + tableClaiming + tableStuck + tableMail
+		tableStashes + tableStops + tableInstances + tableClaiming + tableStuck + tableMail + tableRequests + tableLocking + tableLanes
 	return func(yield func(string) bool) {
 		for table := range strings.SplitSeq(tables, "") {
 			for key := range kv.Prefixed(store, table) {

@@ -20,6 +20,7 @@ type Holding struct {
 	Reason string `cbor:"4,keyasint"`
 	Join   bool   `cbor:"5,keyasint,omitempty"` // it only waits for other tokens
 	Stuck  bool   `cbor:"6,keyasint,omitempty"`
+	Ticket uint64 `cbor:"7,keyasint,omitempty"` // of the request for names that it waits on
 }
 
 // Holdings describes the tokens of an instance that are here, the stuck ones first, and the
@@ -45,6 +46,9 @@ func (e *Engine) Holdings(id string) (holdings []Holding, running []Entry, more 
 		if t.Phase == flow.Stuck {
 			holding.Step, holding.Stuck = t.Fault.Step, true
 		}
+		if w.locking() {
+			holding.Ticket = lastNumber(w.Index)
+		}
 		holdings = append(holdings, holding)
 		if t.Phase == flow.Awaiting {
 			running = append(running, Entry{Hop: t.Hop + 1, Branch: t.Branch, Attempt: childAttempt(t.Call, e.peer)})
@@ -57,6 +61,9 @@ func (e *Engine) Holdings(id string) (holdings []Holding, running []Entry, more 
 		}
 		return ours
 	})
+	if len(holdings) == 0 {
+		holdings = e.eventHoldings(id)
+	}
 	return holdings, running, more
 }
 
@@ -71,7 +78,9 @@ func (e *Engine) reason(w *work) string {
 	case t.Phase == flow.Gathering:
 		return e.lack(t.Call)
 	case t.Phase == flow.Spawning:
-		return e.lackProcess(t.Call) + givingUp(t.Call)
+		return e.lackProcess(t.Call.Process) + givingUp(t.Call)
+	case t.Phase == flow.Locking:
+		return lockReason(t.Names)
 	case t.Phase == flow.Awaiting:
 		return fmt.Sprintf("its child %s (%s) is %s", t.Call.Child, t.Call.Process, Lookup(e.store, t.Call.Child).Status)
 	case t.Phase == flow.Sleeping:
@@ -136,10 +145,3 @@ func stuckReason(t *flow.Token) string {
 }
 
 func moment(at int64) string { return time.Unix(0, at).UTC().Format(time.RFC3339) }
-
-func roughly(d time.Duration) time.Duration {
-	if d >= time.Second {
-		return d.Round(100 * time.Millisecond)
-	}
-	return d.Round(time.Millisecond)
-}

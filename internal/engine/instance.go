@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/flow"
 	"github.com/osiris-hdb/osiris/internal/ident"
 	"github.com/osiris-hdb/osiris/internal/kv"
+	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/plan"
 )
 
@@ -32,12 +34,27 @@ type Instance struct {
 	Caller string `cbor:"13,keyasint,omitempty"` // the key of the work that awaits it
 	Depth  int    `cbor:"14,keyasint,omitempty"`
 
-	Claiming bool       `cbor:"15,keyasint,omitempty"` // it does not run, or show, until its key is its own
-	Pivoted  bool       `cbor:"16,keyasint,omitempty"`
-	Stop     *flow.Stop `cbor:"17,keyasint,omitempty"`
-	Deadline int64      `cbor:"18,keyasint,omitempty"`
-	HasMail  bool       `cbor:"19,keyasint,omitempty"`
+	Claiming bool          `cbor:"15,keyasint,omitempty"` // it does not run, or show, until its key is its own
+	Pivoted  bool          `cbor:"16,keyasint,omitempty"`
+	Stop     *flow.Stop    `cbor:"17,keyasint,omitempty"`
+	Deadline int64         `cbor:"18,keyasint,omitempty"`
+	HasMail  bool          `cbor:"19,keyasint,omitempty"`
+	Timeout  time.Duration `cbor:"20,keyasint,omitempty"`
+
+	Root       string   `cbor:"21,keyasint,omitempty"` // of a child, its first ancestor
+	Writes     []string `cbor:"22,keyasint,omitempty"` // names that it takes beside its process's
+	Locked     bool     `cbor:"23,keyasint,omitempty"` // it, or a child, has asked for names
+	Restarting bool     `cbor:"24,keyasint,omitempty"` // it is being undone to break a deadlock
+	Restarts   int      `cbor:"25,keyasint,omitempty"`
+
+	Trigger string   `cbor:"26,keyasint,omitempty"`
+	Pending *Pending `cbor:"27,keyasint,omitempty"` // until its event has started it
+	Lane    string   `cbor:"28,keyasint,omitempty"` // its key in tableLanes
+	EventID string   `cbor:"29,keyasint,omitempty"` // its key in tableEventIDs
 }
+
+// Owner returns the id in whose name the instance holds names.
+func (inst *Instance) Owner() string { return cmp.Or(inst.Root, inst.ID) }
 
 // Start is a request for a new instance. Its input has passed the plan's CheckInput.
 type Start struct {
@@ -46,6 +63,7 @@ type Start struct {
 	Input   json.RawMessage
 	Key     string
 	Digest  string
+	Writes  []string // names to take before the first step, beside the process's
 }
 
 // notice tells the home of a turn in an instance's course. Nothing waits for it.
@@ -53,6 +71,7 @@ type notice struct {
 	Instance string        `cbor:"1,keyasint"`
 	Pivoted  bool          `cbor:"2,keyasint,omitempty"`
 	Failure  *flow.Failure `cbor:"3,keyasint,omitempty"` // for which all of it is being undone
+	Restarts int           `cbor:"4,keyasint,omitempty"`
 }
 
 // Start makes an instance whose home is this seat. One with a key waits for Claimed.
@@ -95,23 +114,24 @@ func (e *Engine) resumeClaims() {
 }
 
 func (e *Engine) newInstance(s Start) *Instance {
-	e.meta.Stamp = e.meta.Stamp.Next(e.now)
 	return &Instance{
-		ID: ident.New(e.meta.Stamp, e.seat), Process: s.Plan.Name, Version: s.Version, Plan: s.Plan.Hash,
-		Input: s.Input, Key: s.Key, Digest: s.Digest, Status: api.Running,
+		ID: e.newID(), Process: s.Plan.Name, Version: s.Version, Plan: s.Plan.Hash,
+		Input: s.Input, Key: s.Key, Digest: s.Digest, Writes: s.Writes, Status: api.Running,
 	}
 }
 
+func (e *Engine) newID() string {
+	e.meta.Stamp = e.meta.Stamp.Next(e.now)
+	return ident.New(e.meta.Stamp, e.seat)
+}
+
 func (e *Engine) begin(inst *Instance, p *plan.Process) {
-	t := flow.New(inst.ID, p, inst.Input)
-	timeout, failure := t.Timeout(p)
-	if failure != nil {
-		t.Phase, t.Failure = flow.Done, failure
+	t, timeout := flow.New(inst.ID, p, inst.Input, inst.Writes)
+	if timeout > 0 && (inst.Timeout == 0 || timeout < inst.Timeout) {
+		inst.Timeout = timeout
 	}
-	if deadline := flow.After(e.now, timeout); timeout > 0 && (inst.Deadline == 0 || deadline < inst.Deadline) {
-		inst.Deadline = deadline
-	}
-	if inst.Deadline != 0 {
+	if inst.Timeout > 0 {
+		inst.Deadline = flow.After(e.now, inst.Timeout)
 		e.setTimer(inst.Deadline, tableInstances+inst.ID)
 	}
 	e.saveInstance(inst)
@@ -132,7 +152,8 @@ func (e *Engine) tellHome(t *flow.Token, pivoted bool, failure *flow.Failure) {
 	}
 	if pivoted || failure != nil {
 		t.Told = failure != nil
-		e.send(ident.Home(t.Instance), &message{Notice: &notice{Instance: t.Instance, Pivoted: pivoted, Failure: failure}}, "")
+		n := &notice{Instance: t.Instance, Pivoted: pivoted, Failure: failure, Restarts: t.Restarts}
+		e.send(ident.Home(t.Instance), &message{Notice: n}, "")
 	}
 }
 
@@ -142,9 +163,11 @@ func (e *Engine) noticed(n *notice) {
 	case inst == nil || api.Final(inst.Status):
 		return
 	case n.Pivoted:
-		inst.Pivoted, inst.Status, inst.Stop, inst.Failure = true, api.Running, nil, nil
+		inst.Pivoted, inst.Status, inst.Stop, inst.Failure, inst.Restarting = true, api.Running, nil, nil, false
 		e.retract(inst.ID, "")
-	case inst.Stop == nil:
+	case n.Restarts != inst.Restarts: // it was overtaken by its token, and by the restart
+		return
+	case inst.Stop == nil && !inst.Restarting:
 		inst.Status, inst.Failure = api.Compensating, n.Failure
 	default: // the root token is undoing, which is all that the stop asks
 		e.retract(inst.ID, "")
@@ -160,8 +183,12 @@ func (e *Engine) conclude(w *work) {
 		e.schedule(w) // the result outran the stop
 		return
 	}
-	e.store.Delete(tableInstances + inst.ID)
 	e.retract(inst.ID, "")
+	if inst.Restarting && inst.Stop == nil && t.Failure != nil && t.Failure.Code == call.CodeDeadlock {
+		e.restart(inst, t)
+		return
+	}
+	e.store.Delete(tableInstances + inst.ID)
 	for _, keeper := range t.Keepers {
 		e.send(keeper, &message{Forget: inst.ID}, "")
 	}
@@ -190,12 +217,17 @@ func (e *Engine) end(inst *Instance, status string, failure *flow.Failure) {
 	if inst.HasMail {
 		e.deleteAll(scoped(tableMail, inst.ID, mailSignal))
 		e.deleteAll(scoped(tableMail, inst.ID, mailKey))
+		e.deleteAll(scoped(tableMail, inst.ID, mailUsed))
+	}
+	if inst.Locked {
+		e.ask(locks.Request{Kind: locks.Release, Owner: inst.ID})
 	}
 	e.put(tableEnded+inst.ID, inst)
 	e.batch.Settled, e.urgent = append(e.batch.Settled, inst), true
 	if inst.Caller != "" {
 		e.childEnded(inst)
 	}
+	e.leaveLane(inst)
 }
 
 // strand parks a stuck token at its home, where `retry` finds it.
@@ -213,14 +245,19 @@ func (e *Engine) strand(w *work) {
 func (e *Engine) timeOut(id string) {
 	inst := e.liveInstance(id)
 	e.stopInstance(inst, flow.Stop{Code: call.CodeTimeout, Message: fmt.Sprintf(
-		"the process did not end within %s", roughly(time.Unix(0, inst.Deadline).Sub(ident.Started(id))))})
+		"the process did not end within %s", inst.Timeout)})
 }
 
 // stopInstance commits a stop of a whole instance. If that changes nothing, it says why.
 func (e *Engine) stopInstance(inst *Instance, stop flow.Stop) (refusal string) {
+	stop.Restarts = inst.Restarts
 	switch {
 	case api.Final(inst.Status):
 		return "it has already ended as " + inst.Status
+	case inst.Pending != nil:
+		e.dismiss(inst)
+		e.end(inst, api.Cancelled, &flow.Failure{Code: stop.Code, Message: "the instance was cancelled before it began"})
+		return ""
 	case stop.Force:
 		inst.Stop = &stop
 		e.end(inst, api.Terminated, &flow.Failure{Code: stop.Code, Message: stop.Message})

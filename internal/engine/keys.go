@@ -25,9 +25,15 @@ const (
 	tableClaiming  = "c" // instance → mark
 	tableStuck     = "n" // instance/branch → flow.Failure
 	tableMail      = "s" // instance/kind, name, 0, serial → payload, work key or mark
+	tableRequests  = "k" // number → locks.Request, until the backbone has taken it
+	tableLocking   = "y" // number of the request → work key
+	tableTriggers  = "g" // trigger → TriggerState
+	tablePositions = "z" // trigger, 0, the source's own key → its own value
+	tableLanes     = "l" // trigger/digest of order_by, 0, serial → instance
 
-	tableEnded   = "E" // instance → Instance
-	tableJournal = "J" // instance/hop, branch → Entry
+	tableEnded    = "E" // instance → Instance
+	tableJournal  = "J" // instance/hop, branch → Entry
+	tableEventIDs = "D" // trigger, 0, digest of an event's id → instance
 )
 
 // The kinds of mail.
@@ -35,6 +41,7 @@ const (
 	mailSignal   = "s"
 	mailListener = "l"
 	mailKey      = "k"
+	mailUsed     = "u" // a signal that was consumed, kept in case of a restart
 )
 
 // mark is the value of a key that says all by itself.

@@ -205,6 +205,9 @@ func (e *Engine) Finished(id string, outcome call.Outcome) {
 		attempt.end(e.now, outcome, r.Token.Interrupts())
 		e.journal(r.Token, Entry{Attempt: attempt})
 	}
+	if outcome.Kind == call.Succeeded {
+		e.observeCall(r.Token.Call, outcome.Output)
+	}
 	r.Token.Attempted(outcome, e.peer, e.now)
 	e.vacate(r)
 	e.settle()

@@ -6,6 +6,9 @@ const maxSwept = 20_000
 // Expire removes the records of final instances whose home is this seat.
 func (e *Engine) Expire(ids []string) {
 	for _, id := range ids {
+		if inst := decode[Instance](e.store.Get(tableEnded + id)); inst != nil && inst.EventID != "" {
+			e.store.Delete(inst.EventID)
+		}
 		e.store.Delete(tableEnded + id)
 	}
 }

@@ -49,7 +49,7 @@ func (e *Engine) resumeStops() {
 func (e *Engine) issue(instance string, stop flow.Stop) {
 	i := &issued{Tombstone{Instance: instance, Stop: stop}}
 	key := i.key()
-	if old := e.issued[key]; old != nil && old.Stop.Force == stop.Force {
+	if old := e.issued[key]; old != nil && !stop.Supersedes(old.Stop) {
 		return
 	}
 	e.issued[key] = i
@@ -114,7 +114,7 @@ func (e *Engine) entomb(t *Tombstone) {
 func (e *Engine) remember(t *Tombstone) bool {
 	key := t.key()
 	old := e.tombstones[key]
-	if old != nil && (old.stop.Force || !t.Stop.Force) {
+	if old != nil && !t.Stop.Supersedes(old.stop) {
 		old.expires = e.now.Add(tombstoneLife)
 		return false
 	}

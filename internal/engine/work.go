@@ -59,6 +59,9 @@ func (e *Engine) unpark(w *work) {
 	if w.queued() {
 		e.dequeue(w)
 	}
+	if w.locking() {
+		e.withdraw(w)
+	}
 	e.unindex(w)
 }
 
@@ -125,7 +128,7 @@ func (e *Engine) destination(t *flow.Token) wire.Seat {
 	switch {
 	case t.Phase == flow.Done && t.Branch != "":
 		return t.Join
-	case t.Phase == flow.Done, t.Phase == flow.Listening, t.Phase == flow.Spawning, t.Phase == flow.Stuck:
+	case t.Phase == flow.Done, t.Phase == flow.Listening, t.Phase == flow.Spawning, t.Phase == flow.Stuck, t.Phase == flow.Locking:
 		return ident.Home(t.Instance)
 	case t.Phase == flow.Recalling && t.Stashed().Keeper != 0:
 		return t.Stashed().Keeper
@@ -145,6 +148,8 @@ func (e *Engine) serve(w *work) {
 		e.listen(w)
 	case t.Phase == flow.Spawning:
 		e.spawn(w)
+	case t.Phase == flow.Locking:
+		e.acquire(w)
 	case t.Phase == flow.Recalling:
 		e.recall(w)
 	case t.Phase == flow.Stuck:

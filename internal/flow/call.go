@@ -95,9 +95,11 @@ func (r *runner) evaluateCall(b *plan.Block, a *attributes) func() {
 	case b.Process != "":
 		phase, c.Hasty = Spawning, b.ProviderTimeout == nil
 	}
+	names := a.names(b.Reads, b.Writes)
 	return func() {
 		c.Key = r.newKey()
 		r.Phase, r.Call, r.Last = phase, c, nil
+		r.lock(names)
 	}
 }
 

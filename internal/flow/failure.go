@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/value"
 )
@@ -87,7 +88,7 @@ func (t *Token) Dooms(p *plan.Process, f *Failure) bool {
 // abandon gives the whole branch up.
 func (t *Token) abandon(f *Failure) {
 	t.Failure, t.Fault, t.Catch, t.Last, t.Call, t.Until, t.Signal = f, nil, 0, nil, nil, 0, ""
-	t.Phase = unwinding
+	t.Phase, t.Names = unwinding, locks.Names{}
 }
 
 // Doomed returns the failure that the whole instance is being undone for, if this is its root token.

@@ -8,12 +8,20 @@ type Stop struct {
 	Force   bool   `cbor:"2,keyasint,omitempty"` // undo nothing, and wait for nothing
 	Code    string `cbor:"3,keyasint,omitempty"`
 	Message string `cbor:"4,keyasint,omitempty"`
+	// Restarts keeps the stop of a whole instance from the tokens that begin it anew. Other scopes
+	// are never used twice.
+	Restarts int `cbor:"5,keyasint,omitempty"`
 }
 
 // Heeds reports whether a stop concerns the token. Pivots stand only in the root branch, so only a
 // stop of the whole instance can have one inside its scope.
 func (t *Token) Heeds(s Stop) bool {
-	return strings.HasPrefix(t.Branch, s.Scope) && (s.Force || s.Scope != "" || t.Pivot == 0)
+	return strings.HasPrefix(t.Branch, s.Scope) && (s.Force || s.Scope != "" || t.Pivot == 0 && t.Restarts == s.Restarts)
+}
+
+// Supersedes reports whether the stop asks more than an earlier one of the same scope.
+func (s Stop) Supersedes(earlier Stop) bool {
+	return !earlier.Force && (s.Force || s.Restarts > earlier.Restarts)
 }
 
 // Halt gives the token a stop, which Run then obeys. It reports whether that is news to the token.

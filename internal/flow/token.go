@@ -11,7 +11,7 @@ import (
 	"strconv"
 
 	"github.com/osiris-hdb/osiris/internal/call"
-	"github.com/osiris-hdb/osiris/internal/plan"
+	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
@@ -41,6 +41,7 @@ const (
 	Recalling Phase = 17 // its newest undo record is to be opened
 	Stuck     Phase = 18 // at the home, because of Fault, until a person decides
 	Done      Phase = 19 // Last or Failure is to go to its join, or to the home
+	Locking   Phase = 20 // at the home, until it holds Names
 )
 
 // Token carries one branch of an instance. Its size follows what later blocks can still read, and
@@ -77,9 +78,12 @@ type Token struct {
 	Failure  *Failure `cbor:"23,keyasint,omitempty"` // why it is undoing
 	Catch    int      `cbor:"24,keyasint,omitempty"` // the option that takes Failure; 0 for none
 	Stop     *Stop    `cbor:"25,keyasint,omitempty"`
-	Resume   Phase    `cbor:"26,keyasint,omitempty"` // what a retry of a stuck token repeats
+	Resume   Phase    `cbor:"26,keyasint,omitempty"` // what a retry repeats, or what follows Locking
 	Reported bool     `cbor:"27,keyasint,omitempty"` // its join has counted it, and it only undoes
 	Told     bool     `cbor:"28,keyasint,omitempty"` // the home was told that the instance is being undone
+
+	Names    locks.Names `cbor:"29,keyasint,omitzero"`
+	Restarts int         `cbor:"30,keyasint,omitempty"` // of the instance, before this token
 }
 
 // Scope is an open try or loop.
@@ -96,14 +100,6 @@ type Failure struct {
 	Code    string `cbor:"1,keyasint,omitempty"`
 	Message string `cbor:"2,keyasint,omitempty"`
 	Step    string `cbor:"3,keyasint,omitempty"`
-}
-
-// New returns the root token of an instance.
-func New(instance string, p *plan.Process, input json.RawMessage) *Token {
-	return &Token{
-		Instance: instance, Plan: p.Hash, Root: p.Body.At, Phase: beginning, At: p.Body.At,
-		Values: map[string]json.RawMessage{"input": input},
-	}
 }
 
 // Runnable reports whether Run can take the token further.

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"time"
 
-	"github.com/osiris-hdb/osiris/internal/expr"
 	"github.com/osiris-hdb/osiris/internal/ident"
 	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/value"
@@ -29,16 +27,6 @@ func (t *Token) lookup(name string) (json.RawMessage, bool) {
 		), true
 	}
 	return orNull(t.Values[name]), true
-}
-
-// Timeout evaluates the `timeout` of the process for its new root token. It is 0 if there is none.
-func (t *Token) Timeout(p *plan.Process) (time.Duration, *Failure) {
-	a := &attributes{env: &expr.Env{Lookup: t.lookup}}
-	timeout := a.limit(p.Timeout, 0)
-	if a.err != nil {
-		return 0, expressionFailure(a.err, "")
-	}
-	return timeout, nil
 }
 
 // prune drops what no expression ahead of the token reads.

@@ -3,7 +3,7 @@ package plan
 import "github.com/osiris-hdb/osiris/internal/expr"
 
 // Expressions yields every expression, withheld ones too, with the place where it is read, in
-// order of place. The process's time-out is read where its body begins.
+// order of place. The process's own attributes are read where its body begins.
 func (p *Process) Expressions(yield func(at int, e *expr.Expr) bool) {
 	more := true
 	p.slots(func(at int, slot **expr.Expr) { more = more && yield(at, *slot) })
@@ -44,7 +44,7 @@ func Merge(a, b *Process) *Process {
 type slotVisitor func(at int, slot **expr.Expr)
 
 func (p *Process) slots(visit slotVisitor) {
-	visit.fields(p.Body.At, &p.Timeout)
+	visit.fields(p.Body.At, &p.Timeout, &p.Reads, &p.Writes)
 	visit.sequence(p.Body)
 }
 
@@ -66,7 +66,8 @@ func (visit slotVisitor) sequence(s *Sequence) {
 
 func (visit slotVisitor) block(b *Block) {
 	visit.fields(b.At, &b.When, &b.Input, &b.Timeout, &b.ProviderTimeout, &b.AtMostOnce, &b.Where, &b.Prefer,
-		&b.Value, &b.Need, &b.Items, &b.Concurrency, &b.State, &b.Max, &b.Duration, &b.Until, &b.Code, &b.Message)
+		&b.Value, &b.Need, &b.Items, &b.Concurrency, &b.State, &b.Max, &b.Duration, &b.Until, &b.Code, &b.Message,
+		&b.Reads, &b.Writes)
 	if r := b.Retry; r != nil {
 		visit.fields(b.At, &r.Attempts, &r.Backoff, &r.MaxBackoff)
 	}

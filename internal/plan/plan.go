@@ -26,6 +26,8 @@ type Process struct {
 	// order of place, so that a token can drop what nothing reads any more.
 	Uses     map[string][]Use `cbor:"7,keyasint,omitempty"`
 	Fragment bool             `cbor:"8,keyasint,omitempty"`
+	Reads    *expr.Expr       `cbor:"9,keyasint,omitzero"`
+	Writes   *expr.Expr       `cbor:"10,keyasint,omitzero"`
 
 	blocks    map[int]*Block
 	sequences map[int]*Sequence
@@ -116,6 +118,9 @@ type Block struct {
 	Until       *expr.Expr `cbor:"29,keyasint,omitzero"`
 	Code        *expr.Expr `cbor:"30,keyasint,omitzero"`
 	Message     *expr.Expr `cbor:"31,keyasint,omitzero"`
+
+	Reads  *expr.Expr `cbor:"32,keyasint,omitzero"`
+	Writes *expr.Expr `cbor:"33,keyasint,omitzero"`
 
 	Parent *Sequence `cbor:"-"`
 	Index  int       `cbor:"-"` // in Parent.Blocks

@@ -1,0 +1,66 @@
+// Package locks is the table of the names that instances read and write, and the protocol by which
+// homes use it. The table is part of the backbone's state, so it has no I/O, clock or randomness.
+//
+// A home numbers its requests, and the table numbers its verdicts for each home. Both ends keep the
+// last number that they took, so either may repeat itself and none overtakes another.
+package locks
+
+import "github.com/osiris-hdb/osiris/internal/wire"
+
+// Limits on what one step or process names.
+const (
+	MaxNames      = 1000
+	MaxNameLength = 1024
+)
+
+// Kind says what a request asks. The numbers are stored.
+type Kind uint8
+
+// The kinds of request.
+const (
+	Acquire  Kind = 1 // all of Names at once
+	Withdraw Kind = 2 // the Acquire numbered Ticket, if it still waits
+	Restart  Kind = 3 // release everything, but keep the owner's age
+	Release  Kind = 4
+)
+
+// Names are what a step or a process touches.
+type Names struct {
+	Reads  []string `cbor:"1,keyasint,omitempty"`
+	Writes []string `cbor:"2,keyasint,omitempty"`
+}
+
+// Empty reports whether nothing is named.
+func (n Names) Empty() bool { return len(n.Reads)+len(n.Writes) == 0 }
+
+// Request is one message from a home.
+type Request struct {
+	Number  uint64 `cbor:"1,keyasint"`
+	Kind    Kind   `cbor:"2,keyasint"`
+	Owner   string `cbor:"3,keyasint"` // the id of an instance that is nobody's child
+	Names   Names  `cbor:"4,keyasint,omitzero"`
+	Pivoted bool   `cbor:"5,keyasint,omitempty"` // the owner cannot be undone
+	Ticket  uint64 `cbor:"6,keyasint,omitempty"`
+}
+
+// Verdict answers Acquire requests of one owner.
+type Verdict struct {
+	Number  uint64   `cbor:"1,keyasint"`
+	Owner   string   `cbor:"2,keyasint"`
+	Tickets []uint64 `cbor:"3,keyasint"`           // the numbers of those requests
+	Victim  bool     `cbor:"4,keyasint,omitempty"` // they are refused, to break a deadlock; else granted
+}
+
+// Exchange is what a home sends. Repeating it is harmless.
+type Exchange struct {
+	Seat     wire.Seat `cbor:"1,keyasint"`
+	Requests []Request `cbor:"2,keyasint,omitempty"` // in order, from no later than the first that is not taken
+	Heard    uint64    `cbor:"3,keyasint,omitempty"` // the last verdict that is durable at the home
+}
+
+// Reply is what the table has for a home.
+type Reply struct {
+	Mark     uint64    `cbor:"1,keyasint,omitempty"` // the last request taken
+	Verdicts []Verdict `cbor:"2,keyasint,omitempty"` // in order, from the first that was not heard
+	More     bool      `cbor:"3,keyasint,omitempty"` // further verdicts are there, or will come unasked
+}
