@@ -17,6 +17,7 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
+	"github.com/osiris-hdb/osiris/internal/courier"
 	"github.com/osiris-hdb/osiris/internal/driver"
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/service"
@@ -53,6 +54,7 @@ type peer struct {
 	links    *transport.Links
 	seat     *recovery.Seat
 	driver   *driver.Driver
+	courier  *courier.Courier
 	registry registry
 	endpoint api.Endpoint
 
@@ -202,6 +204,7 @@ func (p *peer) shutdown(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, flushGrace)
 	defer cancel()
 	p.await(ctx, (*engine.Engine).Flushed)
+	p.await(ctx, func(*engine.Engine) bool { return p.courier.Flushed() || p.courier.Stalled() })
 	p.driver.Stop()
 	return p.close()
 }

@@ -20,6 +20,7 @@ func (p *peer) startSeat() {
 	seat := p.repo.Self().Seat
 	p.seat = recovery.OpenSeat(p.db, seat)
 	p.links = p.host.Links(sessions{p})
+	p.startCourier()
 	p.serveQueries()
 	provide := p.registry.provideEvent()
 	go func() {
@@ -99,6 +100,9 @@ func (p *peer) release(batch engine.Batch) {
 		if known && len(ordered) > 0 {
 			p.links.Send(member.ID, ordered)
 		}
+	}
+	if batch.Locks != nil {
+		p.courier.Send(*batch.Locks)
 	}
 	for _, instance := range batch.Settled {
 		p.watchers.notify(instance.ID, instance)

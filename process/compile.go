@@ -110,7 +110,8 @@ func (c *compiler) process(block *hclsyntax.Block) *plan.Process {
 	c.check(block, processSchema)
 	p.Description = c.text(body, "description")
 	p.Inputs = c.typedInputs(body)
-	p.Timeout = c.attributes(body, scope{outside: true}).expr("timeout", isDuration)
+	a := c.attributes(body, scope{outside: true})
+	p.Timeout, p.Reads, p.Writes = a.expr("timeout", isDuration), a.expr("reads", isNames), a.expr("writes", isNames)
 	c.readDefaults(source.Child(body, "defaults"))
 	p.Body = c.sequence(body, scope{})
 	return p

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/osiris-hdb/osiris/internal/expr"
+	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/internal/value"
 )
@@ -86,6 +87,14 @@ func isCollection(e *expr.Expr) error {
 	v, err := e.Eval(&expr.Env{})
 	if err == nil && v[0] != '[' && v[0] != '{' {
 		return fmt.Errorf("it must be a list or a map, but is %s", value.Describe(v))
+	}
+	return err
+}
+
+func isNames(e *expr.Expr) error {
+	list, err := e.Eval(&expr.Env{})
+	if err == nil {
+		_, err = locks.ParseNames(list)
 	}
 	return err
 }

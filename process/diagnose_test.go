@@ -9,6 +9,7 @@ const (
 	pivot    = `step pay { service = "s" ; pivot = true } ; `
 	fallible = `step risky { service = "s" } ; `
 	assured  = `step safe { service = "s" ; retry { forever = true } } ; `
+	naming   = `step naming { service = "s" ; reads = ["x"] ; retry { forever = true } } ; `
 	undone   = `step undone { service = "s" ; compensate { service = "u" } } ; `
 )
 
@@ -28,7 +29,6 @@ var diagnoses = []struct{ body, want string }{
 	{`step a { service = "s" ; retry {} ; retry {} }`, "Duplicate block"},
 	{`step a { service = "s" ; retry { forever = true ; attempts = 2 } }`, "Warning"},
 	{`step a { service = "s" ; compensate {} }`, `"service" is required`},
-	{`step a { service = "s" ; writes = ["x"] }`, `"writes" is not available`},
 	{`failover = true`, `"failover" is not available`},
 	{`schedule { cron = "@daily" }`, `"schedule" is not available`},
 	{`step a { process = "c" ; retry {} }`, "child step"},
@@ -114,6 +114,23 @@ var diagnoses = []struct{ body, want string }{
 	{`choose a { case x { when = true ; ` + pivot + `} ; case y {} } ; ` + fallible, `"risky" is not assured`},
 	{`loop a { while = true ; try b { option x { ` + pivot + `} } }`, "Pivot inside loop"},
 	{`step a { service = "s" ; pivot = true ; compensate { service = "u" } }`, "Pivot with a compensation"},
+
+	// Names.
+	{`reads = ["a/${input.k}", instance.id] ; writes = [] ; step a { process = "c" ; reads = ["x"] ; writes = input.w }`, ""},
+	{`writes = "x"`, "list of strings, not a string"},
+	{`step a { service = "s" ; reads = [1] }`, "must be a string, not a number"},
+	{`reads = [` + strings.Repeat(`"x",`, 1001) + `]`, "limit of 1000"},
+	{`reads = ["` + strings.Repeat("x", 1025) + `"]`, "limit of 1024"},
+	{`let a { value = "x" } ; writes = [step.a]`, "only input and instance"},
+	{`step a { service = "s" ; writes = [step.a] }`, "unfinished"},
+	{`start a { process = "c" ; writes = ["x"] }`, `"writes"`},
+	{naming + `step a { service = "s" ; pivot = true ; writes = ["x"] } ; ` + assured, ""},
+	{pivot + naming, `step "naming" takes names`},
+	{pivot + `try a { option x { ` + naming + `} ; option y {} }`, "Names taken after a pivot"},
+	{pivot + `each a { items = [] ; ` + naming + `}`, "Names taken after a pivot"},
+	{`try a { option x { ` + pivot + `} ; option y { ` + naming + `} }`, ""},
+	{`choose a { case x { when = true ; ` + pivot + `} ; case y { ` + naming + `} }`, ""},
+	{`choose a { case x { when = true ; ` + pivot + `} ; case y {} } ; ` + naming, `move its reads and writes to "pay"`},
 
 	// Steps that a failure leaves in place.
 	{fallible + undone, `Step "risky" has no compensate`},

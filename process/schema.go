@@ -17,10 +17,10 @@ var (
 	kinds = names{"step", "start", "let", "parallel", "each", "choose", "try", "loop", "wait", "sleep", "fail", "gather"}
 
 	processSchema = source.Schema{
-		Optional:    names{"description", "timeout", "output"},
+		Optional:    names{"description", "timeout", "output", "reads", "writes"},
 		Blocks:      append(names{"input"}, kinds...),
 		Single:      names{"defaults"},
-		Unavailable: names{"reads", "writes", "schedule", "failover"},
+		Unavailable: names{"schedule", "failover"},
 	}
 	inputSchema      = source.Schema{Optional: names{"type", "default", "description"}}
 	defaultsSchema   = source.Schema{Optional: names{"timeout", "provider_timeout"}, Single: names{"retry"}}
@@ -30,9 +30,8 @@ var (
 	blockSchemas = map[plan.Kind]source.Schema{
 		plan.Step: {
 			Optional: names{"service", "process", "input", "when", "timeout", "provider_timeout", "pivot",
-				"at_most_once", "where", "prefer", "same_peer_as"},
-			Single:      names{"retry", "compensate"},
-			Unavailable: names{"reads", "writes"},
+				"at_most_once", "where", "prefer", "same_peer_as", "reads", "writes"},
+			Single: names{"retry", "compensate"},
 		},
 		plan.Start:    {Required: names{"process"}, Optional: names{"input", "when"}},
 		plan.Let:      {Required: names{"value"}, Optional: names{"when"}},

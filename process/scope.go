@@ -16,7 +16,7 @@ import (
 type scope struct {
 	place   int
 	depth   int
-	outside bool        // in defaults or the process's time-out
+	outside bool        // in defaults or the process's own attributes
 	undoing *plan.Block // in this step's compensation
 
 	each, loop, failure, provider bool
@@ -96,7 +96,7 @@ func (c *compiler) resolveBlock(name string, r read) {
 	b, found := c.blocks[name]
 	switch place := r.in.place; {
 	case r.in.outside:
-		c.errorf(r.Range, "Variable not available here", "Defaults and the process's timeout see only input and instance.")
+		c.errorf(r.Range, "Variable not available here", "Defaults and the process's timeout, reads and writes see only input and instance.")
 	case !found:
 		c.unknownBlock(name, r.Range)
 	case b == nil || b == r.in.undoing:

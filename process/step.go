@@ -33,7 +33,7 @@ func (c *compiler) step(b *plan.Block, block *hclsyntax.Block, a attributes) {
 	c.exactlyOne(block, "service", "process")
 	b.Service, b.Process = c.name(a.body, "service"), c.name(a.body, "process")
 	b.Input, b.Pivot = a.expr("input", nil), c.flag(a.body, "pivot")
-	b.Timeout = a.expr("timeout", isDuration)
+	b.Timeout, b.Reads, b.Writes = a.expr("timeout", isDuration), a.expr("reads", isNames), a.expr("writes", isNames)
 	b.ProviderTimeout = cmp.Or(a.expr("provider_timeout", isDuration), c.defaults.providerTimeout)
 	if b.Process != "" && b.Service == "" {
 		c.refuseOnChild(a.body)

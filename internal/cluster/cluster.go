@@ -104,5 +104,7 @@ type Repo interface {
 	// Release drops those of the claims that are held by the instance that they name.
 	Release(ctx context.Context, claims []Claim) error
 
+	Arbiter() Arbiter
+
 	Close() error
 }

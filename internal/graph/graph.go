@@ -45,7 +45,7 @@ type loose []edge
 
 func draw(p *plan.Process) *chart {
 	c := new(chart)
-	start := c.add(nil, terminal, p.Name)
+	start := c.add(nil, terminal, p.Name, show("reads", p.Reads), show("writes", p.Writes))
 	if out := c.sequence(p.Body, loose{{from: start}}); len(out) > 0 {
 		c.add(out, terminal, "completed")
 	}
@@ -158,7 +158,7 @@ func details(b *plan.Block) []string {
 	add(b.Pivot, "pivot")
 	add(b.Retry != nil && b.Retry.Forever, "retries for ever")
 	return append(lines, show("items", b.Items), show("while", b.While), show("for", b.Duration),
-		show("until", b.Until), show("code", b.Code))
+		show("until", b.Until), show("code", b.Code), show("reads", b.Reads), show("writes", b.Writes))
 }
 
 const maxExpression = 48 // characters

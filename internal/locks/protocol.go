@@ -5,12 +5,10 @@
 // last number that they took, so either may repeat itself and none overtakes another.
 package locks
 
-import "github.com/osiris-hdb/osiris/internal/wire"
+import (
+	"slices"
 
-// Limits on what one step or process names.
-const (
-	MaxNames      = 1000
-	MaxNameLength = 1024
+	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
 // Kind says what a request asks. The numbers are stored.
@@ -24,15 +22,6 @@ const (
 	Release  Kind = 4
 )
 
-// Names are what a step or a process touches.
-type Names struct {
-	Reads  []string `cbor:"1,keyasint,omitempty"`
-	Writes []string `cbor:"2,keyasint,omitempty"`
-}
-
-// Empty reports whether nothing is named.
-func (n Names) Empty() bool { return len(n.Reads)+len(n.Writes) == 0 }
-
 // Request is one message from a home.
 type Request struct {
 	Number  uint64 `cbor:"1,keyasint"`
@@ -41,6 +30,16 @@ type Request struct {
 	Names   Names  `cbor:"4,keyasint,omitzero"`
 	Pivoted bool   `cbor:"5,keyasint,omitempty"` // the owner cannot be undone
 	Ticket  uint64 `cbor:"6,keyasint,omitempty"`
+}
+
+// Size returns about how many bytes the request takes.
+func (r Request) Size() int {
+	const framing = 32
+	size := framing + len(r.Owner)
+	for _, name := range slices.Concat(r.Names.Reads, r.Names.Writes) {
+		size += len(name) + 2
+	}
+	return size
 }
 
 // Verdict answers Acquire requests of one owner.

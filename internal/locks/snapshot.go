@@ -3,6 +3,7 @@ package locks
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -50,14 +51,23 @@ func byText(a, b *name) int { return strings.Compare(a.text, b.text) }
 func describe(names []*name) (locks []Lock) {
 	slices.SortFunc(names, byText)
 	for _, n := range slices.Compact(names) {
-		lock := Lock{Name: n.text, Holders: n.holders.Keys(), Written: n.written}
-		for e := n.queue.Front(); e != nil; e = e.Next() {
-			p := e.Value.(*place)
-			lock.Waiters = append(lock.Waiters, Waiter{Owner: p.wait.owner.id, Write: p.write, Ticket: p.wait.ticket})
-		}
-		locks = append(locks, lock)
+		locks = append(locks, n.describe(math.MaxInt))
 	}
 	return locks
+}
+
+// describe spells out at most limit holders, and as many waiters.
+func (n *name) describe(limit int) Lock {
+	lock := Lock{Name: n.text, Written: n.written}
+	n.holders.Scan(func(id string, _ *owner) bool {
+		lock.Holders = append(lock.Holders, id)
+		return len(lock.Holders) < limit
+	})
+	for e := n.queue.Front(); e != nil && len(lock.Waiters) < limit; e = e.Next() {
+		p := e.Value.(*place)
+		lock.Waiters = append(lock.Waiters, Waiter{Owner: p.wait.owner.id, Write: p.write, Ticket: p.wait.ticket})
+	}
+	return lock
 }
 
 type snapshot struct {

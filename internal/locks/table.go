@@ -202,15 +202,15 @@ func (p *place) rivals(yield func(*owner) bool) {
 	}
 }
 
-func (w *wait) blocked() bool {
-	for _, p := range w.places {
-		for range p.rivals {
+func (w *wait) blocked() bool { return slices.ContainsFunc(w.places, (*place).blocked) }
+
+func (p *place) blocked() bool {
+	for range p.rivals {
+		return true
+	}
+	for e := p.name.queue.Front(); e != p.element && p.name.writers > 0; e = e.Next() {
+		if p.conflicts(e.Value.(*place)) {
 			return true
-		}
-		for e := p.name.queue.Front(); e != p.element && p.name.writers > 0; e = e.Next() {
-			if p.conflicts(e.Value.(*place)) {
-				return true
-			}
 		}
 	}
 	return false

@@ -9,6 +9,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/kv"
+	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
@@ -23,6 +24,7 @@ type cluster struct {
 	processes map[string]*plan.Process
 	plans     map[string]*plan.Process
 	providers map[string][]call.Provider
+	names     *locks.Table
 	unmocked  string // the first service that was asked for and has no mock
 	commits   int    // that wrote something
 }
@@ -36,7 +38,9 @@ type peer struct {
 }
 
 func newCluster(processes map[string]*plan.Process, mocks []*mock, now time.Time) *cluster {
-	c := &cluster{processes: processes, plans: map[string]*plan.Process{}, providers: map[string][]call.Provider{}}
+	c := &cluster{
+		processes: processes, plans: map[string]*plan.Process{}, providers: map[string][]call.Provider{}, names: locks.New(),
+	}
 	for _, p := range processes {
 		c.plans[p.Hash] = p
 	}
@@ -80,12 +84,16 @@ func (c *cluster) home() *peer { return c.peers[0] }
 func (c *cluster) exchange() bool {
 	var committing []*peer
 	var frames []engine.Frame
+	var asked []locks.Exchange
 	for _, p := range c.peers {
 		if p.Dirty() {
 			batch := p.Cut()
 			p.store.Apply(batch.Writes)
 			c.commits += min(len(batch.Writes), 1)
 			committing, frames = append(committing, p), append(frames, batch.Frames...)
+			if batch.Locks != nil {
+				asked = append(asked, *batch.Locks)
+			}
 		}
 	}
 	c.deliver(frames, true)
@@ -93,6 +101,9 @@ func (c *cluster) exchange() bool {
 		p.Committed()
 	}
 	c.deliver(frames, false)
+	for _, x := range asked { // all are the home's, so a reply has every verdict that they cause
+		c.peers[x.Seat-1].Arbitrated(c.names.Apply(x))
+	}
 	return len(committing) > 0
 }
 

@@ -11,8 +11,8 @@ import (
 	"github.com/osiris-hdb/osiris/internal/source"
 )
 
-// Check reports misplaced pivots and whatever could fail after a pivot, and warns of steps that a
-// failure would leave in place. Ranges says where each block is declared.
+// Check reports misplaced pivots and whatever could fail or take names after a pivot, and warns of
+// steps that a failure would leave in place. Ranges says where each block is declared.
 func Check(p *plan.Process, ranges map[*plan.Block]hcl.Range) hcl.Diagnostics {
 	c := &checker{ranges: ranges, risks: map[*plan.Block]*plan.Block{}}
 	compensates := false
@@ -24,6 +24,7 @@ func Check(p *plan.Process, ranges map[*plan.Block]hcl.Range) hcl.Diagnostics {
 	}
 	if len(c.diags) == 0 {
 		c.forward(p.Body, nil)
+		c.names(p.Body, nil)
 	}
 	if len(c.diags) == 0 && compensates {
 		c.backward(p.Body, nil)

@@ -1,5 +1,5 @@
 // Package backbone keeps what the peers must agree on, with Raft: the roster, tickets, deployed
-// processes and claims. Every peer has a Backbone, through which it reaches the leader; on a peer
+// processes, claims and names. Every peer has a Backbone, through which it reaches the leader; on a peer
 // that may vote, the Backbone also runs a Raft server.
 package backbone
 
@@ -42,6 +42,7 @@ type Backbone struct {
 	write    *Route[Command, Result]
 	liveness *Route[struct{}, Liveness]
 	hello    *Route[struct{}, struct{}]
+	locks    lockRoutes
 	claims   chan pendingClaim
 
 	ctx    context.Context
@@ -56,6 +57,7 @@ func New(config Config) *Backbone {
 	b.write = NewRoute(b, "write", b.commit)
 	b.liveness = NewRoute(b, "liveness", b.reportLiveness)
 	b.hello = NewRoute(b, "hello", b.greet)
+	b.locks = newLockRoutes(b)
 	transport.Serve(b.Host, heartbeatProtocol, b.answerHeartbeat)
 	b.tasks.Go(b.batchClaims)
 	return b
@@ -109,7 +111,7 @@ func (b *Backbone) commit(ctx context.Context, _ transport.PeerID, c Command) (R
 		b.Logger.Debug("a write was not committed", "error", err)
 		return Result{}, errNotLeader
 	}
-	if t := b.term.Load(); t != nil && c.Claim == nil && c.Release == nil {
+	if t := b.term.Load(); t != nil && c.Claim == nil && c.Release == nil && c.Exchange == nil {
 		poke(t.unpublished)
 	}
 	return result, orNil(result.Refusal)

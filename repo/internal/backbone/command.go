@@ -5,6 +5,7 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
+	"github.com/osiris-hdb/osiris/internal/locks"
 )
 
 // Command is one entry of the log. It has one of the fields from Found on. A command whose outcome
@@ -20,6 +21,7 @@ type Command struct {
 	Undeploy string          `cbor:"7,keyasint,omitempty"`
 	Claim    []cluster.Claim `cbor:"8,keyasint,omitempty"`
 	Release  []cluster.Claim `cbor:"9,keyasint,omitempty"`
+	Exchange *locks.Exchange `cbor:"20,keyasint,omitempty"`
 }
 
 // Admission asks for a seat in a cluster.
@@ -50,6 +52,7 @@ type Result struct {
 	Expires  time.Time       `cbor:"2,keyasint"`           // after Invite
 	Deployed []Deployed      `cbor:"3,keyasint,omitempty"` // in the order of Deploy
 	Holders  []cluster.Claim `cbor:"4,keyasint,omitempty"` // in the order of Claim
+	Verdicts locks.Reply     `cbor:"20,keyasint,omitzero"` // after Exchange
 }
 
 // Deployed is the outcome of one Definition.

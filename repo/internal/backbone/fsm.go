@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
@@ -15,8 +16,9 @@ const snapshotFormat = 1
 
 // fsm is the state as Raft drives it.
 type fsm struct {
-	mu    sync.RWMutex
-	state *state
+	mu        sync.RWMutex
+	state     *state
+	exchanged chan struct{} // if not nil, polls wait for it
 }
 
 var _ raft.ConfigurationStore = (*fsm)(nil)
@@ -29,6 +31,10 @@ func (f *fsm) Apply(entry *raft.Log) any {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if c.Exchange != nil && f.exchanged != nil {
+		close(f.exchanged)
+		f.exchanged = nil
+	}
 	return f.state.apply(entry.Index, c)
 }
 
@@ -39,7 +45,9 @@ func (f *fsm) StoreConfiguration(index uint64, configuration raft.Configuration)
 }
 
 func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {
-	return snapshot{Format: snapshotFormat, State: read(f, (*state).clone)}, nil
+	return read(f, func(s *state) snapshot {
+		return snapshot{Format: snapshotFormat, State: s.clone(), Locks: s.Locks.Snapshot()}
+	}), nil
 }
 
 func (f *fsm) Restore(source io.ReadCloser) error {
@@ -53,6 +61,9 @@ func (f *fsm) Restore(source io.ReadCloser) error {
 	}
 	if restored.Format != snapshotFormat {
 		return fmt.Errorf("the backbone's snapshot has format %d, and this version of Osiris reads %d", restored.Format, snapshotFormat)
+	}
+	if restored.State.Locks, err = locks.Restore(restored.Locks); err != nil {
+		return err
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -69,6 +80,7 @@ func read[T any](f *fsm, get func(*state) T) T {
 type snapshot struct {
 	Format int    `cbor:"1,keyasint"`
 	State  *state `cbor:"2,keyasint"`
+	Locks  []byte `cbor:"3,keyasint,omitempty"`
 }
 
 func (s snapshot) Persist(sink raft.SnapshotSink) error {

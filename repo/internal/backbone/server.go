@@ -104,8 +104,8 @@ func (b *Backbone) startRaft(logs *raftboltdb.BoltStore, found bool) (*raft.Raft
 
 func (s *server) apply(ctx context.Context, c Command) (Result, error) {
 	// What enters the log of a leader that is cut off may still commit, long after it was reported
-	// as failed. Claims are made for that, and save the round trip.
-	if c.Claim == nil {
+	// as failed. Claims and exchanges are made for that, and save the round trip.
+	if c.Claim == nil && c.Exchange == nil {
 		if err := s.raft.VerifyLeader().Error(); err != nil {
 			return Result{}, err
 		}

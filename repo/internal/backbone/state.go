@@ -11,6 +11,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/expr"
+	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
@@ -39,6 +40,7 @@ type state struct {
 	Processes map[string]Process       `cbor:"4,keyasint,omitempty"`
 	Plans     map[string][]byte        `cbor:"5,keyasint,omitempty"` // of every version, by hash
 	Claims    map[string]cluster.Claim `cbor:"6,keyasint,omitempty"`
+	Locks     *locks.Table             `cbor:"-"` // it has an encoding of its own
 }
 
 func newState() *state {
@@ -47,10 +49,12 @@ func newState() *state {
 		Processes: map[string]Process{},
 		Plans:     map[string][]byte{},
 		Claims:    map[string]cluster.Claim{},
+		Locks:     locks.New(),
 	}
 }
 
-// clone can be shallow because the maps' values are never changed in place.
+// clone can be shallow because the maps' values are never changed in place. The table of names
+// is, and the clone shares it.
 func (s *state) clone() *state {
 	c := *s
 	c.Tickets, c.Processes = maps.Clone(s.Tickets), maps.Clone(s.Processes)
@@ -77,6 +81,8 @@ func (s *state) apply(index uint64, c Command) Result {
 		return s.claim(c.Claim)
 	case c.Release != nil:
 		return s.release(c.Release)
+	case c.Exchange != nil:
+		return Result{Verdicts: s.Locks.Apply(*c.Exchange)}
 	}
 	return Result{Refusal: api.Errorf(api.CodeInvalid, "the backbone does not know this command; run one version of Osiris on all peers")}
 }

@@ -21,6 +21,7 @@ const (
 type term struct {
 	*Backbone
 	raft        *raft.Raft
+	ended       <-chan struct{}
 	unpublished chan struct{}
 	unsettled   chan struct{} // the voters may need a change
 
@@ -60,7 +61,7 @@ func (b *Backbone) followLeadership(r *raft.Raft) {
 func (b *Backbone) beginTerm(r *raft.Raft) (end context.CancelFunc) {
 	ctx, end := context.WithCancel(b.ctx)
 	t := &term{
-		Backbone: b, raft: r,
+		Backbone: b, raft: r, ended: ctx.Done(),
 		unpublished: make(chan struct{}, 1), unsettled: make(chan struct{}, 1),
 		pulses: map[transport.PeerID]pulse{}, probing: map[transport.PeerID]bool{},
 	}
