@@ -198,6 +198,7 @@ func (p *peer) present(instance *engine.Instance) api.Instance {
 		ID: instance.ID, Process: instance.Process, Version: instance.Version, Status: instance.Status,
 		Key: instance.Key, Parent: instance.Parent, Input: instance.Input, Output: instance.Output,
 		Error: presentFailure(instance.Failure), Home: home.Name, Started: ident.Started(instance.ID), Finished: presentTime(instance.Finished),
+		Restarts: instance.Restarts,
 	}
 	if shown.Output == nil {
 		shown.Output = value.Null

@@ -10,6 +10,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/ident"
+	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
@@ -20,12 +21,12 @@ func (p *peer) Inspect(ctx context.Context, id string, options api.InspectOption
 	}
 	request := traceRequest{
 		IDs: []string{instance.ID}, Live: !api.Final(instance.Status),
-		Attempts: cmp.Or(options.Last, allAttempts), Values: !options.NoValues,
+		Attempts: cmp.Or(options.Last, allAttempts), Values: !options.NoValues, Owner: true,
 	}
 	traces, silent := p.trace(ctx, request)
 	instance.Steps, instance.Waiting, instance.Unreachable = traces[0].steps(options.Last), []api.Waiting{}, silent
 	if request.Live {
-		instance.Waiting = p.waiting(traces[0])
+		instance.Waiting = p.waiting(traces[0], p.addNames(ctx, &instance, traces[0][ident.Home(instance.ID)]))
 	}
 	return instance, ctx.Err()
 }
@@ -44,7 +45,7 @@ func (p *peer) explain(ctx context.Context, instances []api.Instance) {
 	}
 	traces, _ := p.trace(ctx, request)
 	for i, instance := range open {
-		instance.Waiting = p.waiting(traces[i])
+		instance.Waiting = p.waiting(traces[i], nil)
 	}
 }
 
@@ -96,7 +97,7 @@ func (w whole) steps(last int) []api.Step {
 		a := entry.Attempt
 		steps[i] = api.Step{
 			Name: a.Step, Path: a.Path, Action: "do", Service: a.Service, Child: a.Child, Peer: a.Peer, Key: a.Key,
-			Attempt: a.Number, Status: a.Status, Started: presentTime(a.Started), Finished: presentTime(a.Finished),
+			Attempt: a.Number, Restarts: entry.Restarts, Status: a.Status, Started: presentTime(a.Started), Finished: presentTime(a.Finished),
 			Input: a.Input, Output: a.Output, Error: presentFailure(a.Failure),
 		}
 		if a.Undo {
@@ -107,7 +108,7 @@ func (w whole) steps(last int) []api.Step {
 }
 
 // waiting says what an instance that is not final waits for. It is never empty.
-func (p *peer) waiting(w whole) []api.Waiting {
+func (p *peer) waiting(w whole, obstacles map[uint64]locks.Listed) []api.Waiting {
 	var held []engine.Holding
 	var more []api.Waiting
 	for _, seat := range slices.Sorted(maps.Keys(w)) {
@@ -118,7 +119,10 @@ func (p *peer) waiting(w whole) []api.Waiting {
 	}
 	var stuck, leaves, joins []api.Waiting
 	for _, h := range held {
+		obstacle, queued := obstacles[h.Ticket]
 		switch reason := (api.Waiting{Step: h.Step, Reason: h.Reason}); {
+		case queued:
+			leaves = append(leaves, behind(reason, obstacle))
 		case h.Stuck:
 			stuck = append(stuck, reason)
 		case h.Join:

@@ -24,6 +24,7 @@ type traceRequest struct {
 	Live     bool     `cbor:"2,keyasint,omitempty"` // describe the tokens too
 	Attempts int      `cbor:"3,keyasint,omitempty"` // how many, from the newest
 	Values   bool     `cbor:"4,keyasint,omitempty"`
+	Owner    bool     `cbor:"5,keyasint,omitempty"`
 }
 
 // trace is what one seat knows of an instance.
@@ -32,6 +33,7 @@ type trace struct {
 	More     bool             `cbor:"2,keyasint,omitempty"` // it holds further tokens
 	Entries  []*engine.Entry  `cbor:"3,keyasint,omitempty"` // running attempts too
 	Reached  []wire.Seat      `cbor:"4,keyasint,omitempty"` // seats that it handed tokens to
+	Owner    string           `cbor:"5,keyasint,omitempty"` // from the home: in whose name it has asked for names
 }
 
 func (p *peer) serveTrace(ctx context.Context, _ transport.PeerID, request traceRequest) ([]trace, error) {
@@ -41,6 +43,9 @@ func (p *peer) serveTrace(ctx context.Context, _ transport.PeerID, request trace
 		err := p.do(ctx, func(e *engine.Engine) {
 			for i, id := range request.IDs {
 				traces[i].Holdings, running[i], traces[i].More = e.Holdings(id)
+				if request.Owner {
+					traces[i].Owner = e.Asker(id)
+				}
 			}
 		})
 		if err != nil {
@@ -49,6 +54,7 @@ func (p *peer) serveTrace(ctx context.Context, _ transport.PeerID, request trace
 	}
 	err := p.seat.View(func(store kv.Reader) {
 		for i, id := range request.IDs {
+			p.noteStall(traces[i].Holdings)
 			traces[i].readJournal(store, id, request, running[i])
 		}
 	})

@@ -73,7 +73,7 @@ To try a folder of HCL files on a throw-away cluster:
 	group("Services and processes", a.registerCommand(), a.unregisterCommand(), a.servicesCommand(),
 		a.deployCommand(), a.undeployCommand(), a.processesCommand())
 	group("Instances", a.startCommand(), a.runCommand(), a.callCommand(), a.waitCommand(), a.psCommand(),
-		a.inspectCommand(), a.signalCommand(), a.cancelCommand(), a.retryCommand())
+		a.inspectCommand(), a.signalCommand(), a.cancelCommand(), a.retryCommand(), a.locksCommand())
 	root.AddCommand(a.benchCommand(), a.benchPeerCommand(), a.versionCommand(), a.completionCommand())
 	root.AddCommand(helpTopics()...)
 	root.SetHelpCommand(helpCommand())

@@ -29,6 +29,7 @@ type Backend interface {
 	Signal(ctx context.Context, id, name, key string, payload json.RawMessage) (Receipt, error)
 	Cancel(ctx context.Context, id string, force bool) (Receipt, error)
 	Retry(ctx context.Context, id string, skip bool, output json.RawMessage) (Receipt, error)
+	Locks(ctx context.Context, prefix string) (Locks, error)
 }
 
 // File is an HCL file as the client read it.

@@ -52,6 +52,10 @@ func (f *fakeBackend) Register(_ context.Context, files []File) (Registered, err
 	return Registered{}, f.record("Register", files)
 }
 
+func (f *fakeBackend) Locks(_ context.Context, prefix string) (Locks, error) {
+	return Locks{Locks: []Lock{{}}}, f.record("Locks", prefix)
+}
+
 func (f *fakeBackend) Unregister(_ context.Context, name string) error {
 	return f.record("Unregister", name)
 }

@@ -31,6 +31,7 @@ func TestClientCarriesEveryArgument(t *testing.T) {
 		{"Signal", "id", odd, odd, payload},
 		{"Cancel", "id", true},
 		{"Retry", "id", true, payload},
+		{"Locks", odd},
 	}
 	if want := reflect.TypeFor[Backend]().NumMethod(); len(calls) != want {
 		t.Errorf("%d methods are tried, of %d", len(calls), want)

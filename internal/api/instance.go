@@ -36,6 +36,11 @@ type Instance struct {
 	Home     string          `json:"home"`
 	Started  time.Time       `json:"started"`
 	Finished time.Time       `json:"finished,omitzero"`
+	Restarts int             `json:"restarts,omitzero"` // how often it gave way in a deadlock
+
+	Holds     []Hold `json:"holds,omitzero"`
+	MoreHolds int    `json:"more_holds,omitzero"`
+	Partial   bool   `json:"partial,omitzero"` // the backbone did not say what it holds
 
 	Waiting     []Waiting `json:"waiting,omitzero"`
 	Steps       []Step    `json:"steps,omitzero"`
@@ -53,6 +58,8 @@ type Failure struct {
 type Waiting struct {
 	Step   string `json:"step"`
 	Reason string `json:"reason"`
+	// Lock is the name that is not free for it, with the other holders and the waiters that are ahead.
+	Lock *Lock `json:"lock,omitempty"`
 }
 
 // Step is one attempt at a service, or one call of a child process.
@@ -67,7 +74,8 @@ type Step struct {
 	Peer     string          `json:"peer"`
 	Key      string          `json:"key"`
 	Attempt  int             `json:"attempt"`
-	Status   string          `json:"status"` // running, completed, failed, unknown or interrupted
+	Restarts int             `json:"restarts,omitzero"` // of the instance, before this step
+	Status   string          `json:"status"`            // running, completed, failed, unknown or interrupted
 	Started  time.Time       `json:"started"`
 	Finished time.Time       `json:"finished,omitzero"`
 	Input    json.RawMessage `json:"input"`

@@ -48,6 +48,7 @@ func (s *server) routes() map[string]methods {
 		"/v1/instances/{id}/signals/{name}": {post: s.signal},
 		"/v1/instances/{id}/cancel":         {post: s.cancel},
 		"/v1/instances/{id}/retry":          {post: s.retry},
+		"/v1/locks":                         {get: s.locks},
 	}
 }
 

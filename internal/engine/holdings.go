@@ -51,13 +51,13 @@ func (e *Engine) Holdings(id string) (holdings []Holding, running []Entry, more 
 		}
 		holdings = append(holdings, holding)
 		if t.Phase == flow.Awaiting {
-			running = append(running, Entry{Hop: t.Hop + 1, Branch: t.Branch, Attempt: childAttempt(t.Call, e.peer)})
+			running = append(running, Entry{Hop: t.Hop + 1, Branch: t.Branch, Restarts: t.Restarts, Attempt: childAttempt(t.Call, e.peer)})
 		}
 	}
 	e.runs.Ascend(prefix, func(key string, r *run) bool {
 		ours := strings.HasPrefix(key, prefix)
 		if ours && r.launched {
-			running = append(running, Entry{Hop: r.Token.Hop + 1, Branch: r.Token.Branch, Attempt: r.attempt(e.peer)})
+			running = append(running, Entry{Hop: r.Token.Hop + 1, Branch: r.Token.Branch, Restarts: r.Token.Restarts, Attempt: r.attempt(e.peer)})
 		}
 		return ours
 	})

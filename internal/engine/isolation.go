@@ -67,6 +67,19 @@ func (e *Engine) withdraw(w *work) {
 	e.ask(locks.Request{Kind: locks.Withdraw, Owner: e.liveInstance(w.Token.Instance).Owner(), Ticket: lastNumber(w.Index)})
 }
 
+// Asker returns the id under which the backbone knows the names of a live instance whose home is
+// this seat. It returns "" if none of its family has asked for one.
+func (e *Engine) Asker(id string) string {
+	inst := e.liveInstance(id)
+	if inst != nil && inst.Root != "" {
+		inst = e.liveInstance(inst.Root)
+	}
+	if inst == nil || !inst.Locked {
+		return ""
+	}
+	return inst.ID
+}
+
 // Arbitrated takes a reply of the backbone's table of names. Replies may be repeated, or come late.
 func (e *Engine) Arbitrated(reply locks.Reply) {
 	var taken []string

@@ -22,10 +22,11 @@ const (
 // Entry is one thing that a seat did for an instance: an Attempt or a Handoff. Of two entries, the
 // one that led to the other has the lower Hop.
 type Entry struct {
-	Hop     uint64   `cbor:"1,keyasint"`
-	Branch  string   `cbor:"2,keyasint,omitempty"`
-	Attempt *Attempt `cbor:"3,keyasint,omitempty"`
-	Handoff *Handoff `cbor:"4,keyasint,omitempty"`
+	Hop      uint64   `cbor:"1,keyasint"`
+	Branch   string   `cbor:"2,keyasint,omitempty"`
+	Attempt  *Attempt `cbor:"3,keyasint,omitempty"`
+	Handoff  *Handoff `cbor:"4,keyasint,omitempty"`
+	Restarts int      `cbor:"5,keyasint,omitempty"` // of the instance, before it
 }
 
 // Attempt is one attempt at a service, or the call of a child process.
@@ -55,7 +56,7 @@ type Handoff struct {
 
 func (e *Engine) journal(t *flow.Token, entry Entry) {
 	t.Hop++
-	entry.Hop, entry.Branch = t.Hop, t.Branch
+	entry.Hop, entry.Branch, entry.Restarts = t.Hop, t.Branch, t.Restarts
 	e.put(scoped(tableJournal, t.Instance, number(t.Hop)+t.Branch), &entry)
 }
 

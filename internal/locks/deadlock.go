@@ -5,8 +5,8 @@ import "slices"
 // breakDeadlocks refuses waits until no cycle passes through an owner that has just asked for
 // something. Only asking makes one owner wait for another, so there is no other cycle.
 func (t *Table) breakDeadlocks(o *owner) {
-	if len(o.held) == 0 && len(o.waits) == 1 {
-		return // it is last in its queues, so nobody waits for it
+	if len(o.waits) == 0 || !o.inTheWay() {
+		return // so that joining a long queue does not cost a walk along it
 	}
 	for cycle := o.cycle(); cycle != nil; cycle = o.cycle() {
 		victim := slices.MaxFunc(cycle, byExpendability)
@@ -17,6 +17,13 @@ func (t *Table) breakDeadlocks(o *owner) {
 		t.tell(victim, refused)
 		t.promote(t.dequeueAll(victim))
 	}
+}
+
+// inTheWay reports whether anyone could be waiting for the owner.
+func (o *owner) inTheWay() bool {
+	followed := func(p *place) bool { return p.element.Next() != nil }
+	return slices.ContainsFunc(o.waits, func(w *wait) bool { return slices.ContainsFunc(w.places, followed) }) ||
+		slices.ContainsFunc(o.held, func(n *name) bool { return n.queue.Len() > 0 })
 }
 
 // byExpendability puts last the youngest of those that can be undone. An owner keeps its age when

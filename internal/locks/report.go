@@ -48,9 +48,11 @@ func (t *Table) List(prefix string) (listing Listing) {
 
 // Standing is what one owner holds, and what is in the way of its requests.
 type Standing struct {
-	Holds     []Hold              `cbor:"1,keyasint,omitempty"` // by name
-	MoreHolds int                 `cbor:"2,keyasint,omitempty"`
-	Obstacles map[uint64]Obstacle `cbor:"3,keyasint,omitempty"` // by ticket
+	Holds     []Hold `cbor:"1,keyasint,omitempty"` // by name
+	MoreHolds int    `cbor:"2,keyasint,omitempty"`
+	// Obstacles has, by ticket, the first name that is not free for it, with the other holders and
+	// those that are ahead.
+	Obstacles map[uint64]Listed `cbor:"3,keyasint,omitempty"`
 }
 
 // Hold is a name that an owner holds.
@@ -59,35 +61,13 @@ type Hold struct {
 	Write bool   `cbor:"2,keyasint,omitempty"`
 }
 
-// Obstacle is the first name of a request that is not free for it.
-type Obstacle struct {
-	Name    string `cbor:"1,keyasint"`
-	Holders Rivals `cbor:"2,keyasint"`
-	Written bool   `cbor:"3,keyasint,omitempty"`
-	Ahead   Rivals `cbor:"4,keyasint"` // in the order of service
-}
-
-// Rivals are the first few of some other owners.
-type Rivals struct {
-	First []string `cbor:"1,keyasint,omitempty"`
-	More  int      `cbor:"2,keyasint,omitempty"`
-}
-
-func (r *Rivals) add(o *owner) {
-	if len(r.First) == namedRivals {
-		r.More++
-	} else if !slices.Contains(r.First, o.id) {
-		r.First = append(r.First, o.id)
-	}
-}
-
 // Standing returns an owner's names, and the obstacles of those of its tickets that still wait.
 func (t *Table) Standing(id string, tickets []uint64) Standing {
 	o := t.owners[id]
 	if o == nil {
 		return Standing{}
 	}
-	s := Standing{MoreHolds: max(0, len(o.held)-ListedNames), Obstacles: map[uint64]Obstacle{}}
+	s := Standing{MoreHolds: max(0, len(o.held)-ListedNames), Obstacles: map[uint64]Listed{}}
 	for _, n := range slices.SortedFunc(slices.Values(o.held), byText)[:len(o.held)-s.MoreHolds] {
 		s.Holds = append(s.Holds, Hold{Name: n.text, Write: n.written})
 	}
@@ -102,19 +82,24 @@ func (t *Table) Standing(id string, tickets []uint64) Standing {
 	return s
 }
 
-func (p *place) obstacle() Obstacle {
-	n := p.name
-	found := Obstacle{Name: n.text, Written: n.written}
-	n.holders.Scan(func(_ string, holder *owner) bool {
-		if holder != p.wait.owner {
-			found.Holders.add(holder)
+func (p *place) obstacle() Listed {
+	n, self := p.name, p.wait.owner
+	lock, holders, ahead := Lock{Name: n.text, Written: n.written}, n.holders.Len(), 0
+	if n.heldBy(self) {
+		holders--
+	}
+	n.holders.Scan(func(id string, holder *owner) bool {
+		if holder != self {
+			lock.Holders = append(lock.Holders, id)
 		}
-		return true
+		return len(lock.Holders) < namedRivals
 	})
 	for e := n.queue.Front(); e != p.element; e = e.Next() {
-		if ahead := e.Value.(*place).wait.owner; ahead != p.wait.owner {
-			found.Ahead.add(ahead)
+		if other := e.Value.(*place); other.wait.owner != self {
+			if ahead++; ahead <= namedRivals {
+				lock.Waiters = append(lock.Waiters, other.waiter())
+			}
 		}
 	}
-	return found
+	return Listed{lock, holders - len(lock.Holders), ahead - len(lock.Waiters)}
 }

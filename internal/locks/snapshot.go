@@ -64,10 +64,13 @@ func (n *name) describe(limit int) Lock {
 		return len(lock.Holders) < limit
 	})
 	for e := n.queue.Front(); e != nil && len(lock.Waiters) < limit; e = e.Next() {
-		p := e.Value.(*place)
-		lock.Waiters = append(lock.Waiters, Waiter{Owner: p.wait.owner.id, Write: p.write, Ticket: p.wait.ticket})
+		lock.Waiters = append(lock.Waiters, e.Value.(*place).waiter())
 	}
 	return lock
+}
+
+func (p *place) waiter() Waiter {
+	return Waiter{Owner: p.wait.owner.id, Write: p.write, Ticket: p.wait.ticket}
 }
 
 type snapshot struct {

@@ -275,6 +275,9 @@ func (t *Table) promote(names []*name) {
 	slices.SortFunc(names, byText)
 	for _, n := range slices.Compact(names) {
 		var writer *owner // once one is ahead or holds it, only its own waits can pass
+		if n.written {
+			_, writer, _ = n.holders.Min()
+		}
 		for e := n.queue.Front(); e != nil; {
 			p := e.Value.(*place)
 			if writer != nil && writer != p.wait.owner {

@@ -21,15 +21,23 @@ func (p Printer) Instance(instance api.Instance, now time.Time, all bool) {
 	if len(instance.Steps) > 0 {
 		p.heading("Steps")
 		tree := treeWriter{now: now, all: all}
-		tree.sequence(grow(instance.Steps), "")
+		tree.runs(instance.Steps)
 		p.Table(nil, tree.rows)
 		if tree.folded {
 			p.Linef("Use --all to unfold.")
 		}
 	}
+	if len(instance.Holds) > 0 {
+		p.heading("Holds")
+		p.Table(nil, holds(instance, all))
+	}
 	if len(instance.Waiting) > 0 {
 		p.heading("Waiting")
 		p.Table(nil, waits(instance.Waiting, all))
+	}
+	if instance.Partial {
+		p.Linef("")
+		p.Warnf("no answer from the backbone: the names that it holds are not shown")
 	}
 	if len(instance.Unreachable) > 0 {
 		p.Linef("")
@@ -61,6 +69,9 @@ func summary(instance api.Instance, now time.Time, all bool) []Row {
 	add("Started", Cell{Text: fmt.Sprintf("%s (%s ago)", Moment(instance.Started, now), Duration(now.Sub(instance.Started)))})
 	if !instance.Finished.IsZero() {
 		add("Took", Cell{Text: Duration(instance.Finished.Sub(instance.Started))})
+	}
+	if instance.Restarts > 0 {
+		add("Restarts", Cell{Text: fmt.Sprintf("%d, to break deadlocks", instance.Restarts)})
 	}
 	add("Input", value(instance.Input))
 	if instance.Status == api.Completed {
@@ -115,6 +126,7 @@ func waits(waiting []api.Waiting, all bool) []Row {
 	var order []api.Waiting
 	counts, listed, omitted := map[api.Waiting]int{}, map[string]bool{}, 0
 	for _, w := range waiting {
+		w.Lock = nil // the reason tells of it
 		if counts[w] == 0 && !all && len(order) >= maxWaits && listed[w.Step] {
 			omitted++
 			continue

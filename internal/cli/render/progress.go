@@ -25,6 +25,7 @@ type Progress struct {
 	shown, older map[string]bool
 	waiting      map[string]string // the steps that waited in the last view, and what was said of each
 	unreachable  string
+	restarts     int
 }
 
 // NewProgress returns a Progress that has shown nothing.
@@ -47,8 +48,9 @@ func (p *Progress) Update(instance api.Instance, now time.Time) {
 		if i == 0 && len(instance.Steps) >= Window {
 			rows = append(rows, Row{{"  … (more steps than can be shown here)", Faint}})
 		}
-		rows = append(rows, stepRow("  "+place(step.Path), step, now, false))
+		rows = append(p.restarted(rows, step.Restarts), stepRow("  "+place(step.Path), step, now, false))
 	}
+	rows = p.restarted(rows, instance.Restarts)
 	for _, row := range rows {
 		p.widths = widen(p.widths, row)
 	}
@@ -61,6 +63,15 @@ func (p *Progress) Update(instance api.Instance, now time.Time) {
 			p.printer.Warnf("no answer from %s: steps may be missing", names)
 		}
 	}
+}
+
+// restarted adds a row if the instance has begun again since the last step that was shown.
+func (p *Progress) restarted(rows []Row, restarts int) []Row {
+	if restarts <= p.restarts {
+		return rows
+	}
+	p.restarts = restarts
+	return append(rows, restartRow("  ", restarts))
 }
 
 func place(path []string) string {
@@ -90,6 +101,9 @@ func (p *Progress) waits(waiting []api.Waiting, running map[string]bool) {
 		}
 		said, lasted := p.waiting[w.Step]
 		gist := strings.Join(strings.FieldsFunc(w.Reason, unicode.IsDigit), "")
+		if w.Lock != nil { // not each time that the queue moves up
+			gist = "lock " + w.Lock.Name
+		}
 		if lasted && gist != said {
 			said = gist
 			p.printer.Table(nil, []Row{{{"  " + wait(w), Yellow}}})
