@@ -32,6 +32,8 @@ type Config struct {
 	Advertise string
 	// HTTP is the HOST:PORT of the API; by default 127.0.0.1:7470.
 	HTTP string
+	// Hooks is a further HOST:PORT for webhooks, which serves nothing else; by default there is none.
+	Hooks string
 	// DisableMDNS stops the peer from looking on the local network for members that have moved.
 	DisableMDNS bool
 	// OffBackbone keeps the peer from becoming a voter, and from holding the whole cluster's metadata.
@@ -39,7 +41,7 @@ type Config struct {
 
 	// Labels describe all of the peer's services to `where` expressions.
 	Labels map[string]string
-	// Files are HCL files, or folders of them, whose service blocks the peer registers and keeps.
+	// Files are HCL files, or folders of them, whose service and trigger blocks the peer registers and keeps.
 	Files []string
 	// Services are Go functions that the peer provides while it runs.
 	Services []Service

@@ -199,6 +199,9 @@ func (p *peer) present(instance *engine.Instance) api.Instance {
 		Key: instance.Key, Parent: instance.Parent, Input: instance.Input, Output: instance.Output,
 		Error: presentFailure(instance.Failure), Home: home.Name, Started: ident.Started(instance.ID), Finished: presentTime(instance.Finished),
 	}
+	if shown.Trigger = instance.Trigger; instance.Pending != nil {
+		shown.Event = instance.Pending.Event
+	}
 	if shown.Output == nil {
 		shown.Output = value.Null
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,7 +19,6 @@ import (
 	"github.com/osiris-hdb/osiris/internal/courier"
 	"github.com/osiris-hdb/osiris/internal/driver"
 	"github.com/osiris-hdb/osiris/internal/engine"
-	"github.com/osiris-hdb/osiris/internal/service"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
 	"github.com/osiris-hdb/osiris/recovery"
@@ -56,7 +54,9 @@ type peer struct {
 	driver   *driver.Driver
 	courier  *courier.Courier
 	registry registry
+	sources  sources
 	endpoint api.Endpoint
+	hooksURL string // of the webhooks' own listener, if they have one
 
 	runs     map[string]context.CancelFunc // only the driver's events and effects touch it
 	watchers watchers[*engine.Instance]    // by instance: it has become final or stuck
@@ -75,7 +75,7 @@ type peer struct {
 
 // openPeer does first whatever can be refused, so that a refusal changes nothing.
 func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
-	services, err := configuredServices(config)
+	configured, err := configuredBlocks(config)
 	if err != nil {
 		return nil, err
 	}
@@ -85,6 +85,7 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 			"to found a cluster, and --join TICKET, with a ticket from `osiris invite` on a member", config.DataDir)
 	}
 	p := &peer{config: config, log: config.Logger, driver: driver.New(), runs: map[string]context.CancelFunc{}, stopped: make(chan struct{})}
+	p.sources.feeds = map[string]*feed{}
 	defer func() {
 		if err != nil {
 			err = p.abandon(err, fresh)
@@ -94,15 +95,18 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 		return nil, err
 	}
 	p.onClose(p.db.Close)
-	listener, err := net.Listen("tcp", config.HTTP)
-	if err != nil {
-		return nil, api.Errorf(api.CodeInvalid, "cannot serve the HTTP API: %v; choose another address with --http", err)
+	listener, err := p.listen(config.HTTP, "the HTTP API", "--http")
+	var hooksListener net.Listener
+	if err == nil && config.Hooks != "" {
+		hooksListener, err = p.listen(config.Hooks, "webhooks", "--hooks")
 	}
-	p.onClose(func() error { _ = listener.Close(); return nil }) // the server may have closed it
+	if err != nil {
+		return nil, err
+	}
 	if err := p.join(ctx); err != nil {
 		return nil, err
 	}
-	if err := p.registry.open(p, services); err != nil {
+	if err := p.registry.open(p, configured); err != nil {
 		return nil, err
 	}
 	p.startSeat()
@@ -110,7 +114,11 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 		return nil, err
 	}
 	p.tasks.Go(p.sweepForever)
-	return p, p.serveAPI(listener)
+	for _, warning := range p.prepareTriggers(ctx, configured) {
+		p.log.Warn(warning)
+	}
+	p.startSources()
+	return p, p.serveHTTP(listener, hooksListener)
 }
 
 // abandon undoes a start that failed. A new folder stays only if the cluster may know its key.
@@ -165,39 +173,11 @@ func (p *peer) loadIdentity() (self identity, err error) {
 	return self, err
 }
 
-func (p *peer) serveAPI(listener net.Listener) error {
-	address := *listener.Addr().(*net.TCPAddr)
-	if address.IP.IsUnspecified() {
-		address.IP = net.IPv4(127, 0, 0, 1)
-	}
-	p.endpoint.URL = "http://" + address.String()
-	log := p.log.Named("api")
-	server := &http.Server{
-		Handler:           api.NewHandler(p, p.endpoint.Token, log),
-		ReadHeaderTimeout: 10 * time.Second,
-		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
-	}
-	go func() {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			log.Error("the API has stopped", "error", err)
-		}
-	}()
-	p.onClose(func() error {
-		ctx, cancel := context.WithTimeout(context.Background(), flushGrace)
-		defer cancel()
-		if server.Shutdown(ctx) != nil {
-			_ = server.Close() // its only error is that of the listener, which is closed
-		}
-		return api.RemoveEndpoint(p.config.DataDir)
-	})
-	return api.WriteEndpoint(p.config.DataDir, p.endpoint)
-}
-
 func (p *peer) onClose(closer func() error) { p.closers = append(p.closers, closer) }
 
 func (p *peer) shutdown(ctx context.Context) error {
 	if !p.draining.Swap(true) {
+		p.sources.cancelAll()
 		p.driver.Post((*engine.Engine).Drain)
 	}
 	p.await(ctx, func(e *engine.Engine) bool { return e.Running() == 0 })
@@ -227,24 +207,4 @@ func (p *peer) close() error {
 		}
 	})
 	return p.closeErr
-}
-
-// configuredServices returns the services that a peer is started with.
-func configuredServices(config Config) (services []*service.Service, err error) {
-	if len(config.Files) > 0 {
-		if services, err = readServices(config.Files); err != nil {
-			return nil, err
-		}
-	}
-	for _, s := range config.Services {
-		built, err := s.build()
-		if err != nil {
-			return nil, err
-		}
-		if slices.ContainsFunc(services, func(other *service.Service) bool { return other.Offer.Service == s.name }) {
-			return nil, api.Errorf(api.CodeInvalid, "the service %q is given twice", s.name)
-		}
-		services = append(services, built)
-	}
-	return services, nil
 }

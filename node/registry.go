@@ -2,11 +2,12 @@ package node
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
-	"sync/atomic"
 
 	"go.etcd.io/bbolt"
 
@@ -16,101 +17,62 @@ import (
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/service"
 	"github.com/osiris-hdb/osiris/internal/source"
-	"github.com/osiris-hdb/osiris/internal/wire"
+	"github.com/osiris-hdb/osiris/internal/trigger"
 )
 
-var servicesBucket = []byte("node/services")
-
-// registry holds the services that this peer provides. Those from files are kept in the store.
+// registry holds this peer's services and triggers. Those from files are kept in the store.
 type registry struct {
 	peer     *peer
 	changing sync.Mutex // keeps the store, the engine and the cluster in the same order
-	services atomic.Pointer[map[string]*service.Service]
+	services shelf[service.Service]
+	triggers shelf[trigger.Trigger]
 }
 
-func readServices(paths []string) ([]*service.Service, error) {
-	files, err := source.Read(paths...)
-	if _, located := err.(*source.Error); located { //nolint:errorlint // Read returns it bare
-		return nil, err
-	}
-	if err != nil {
-		return nil, invalid(err)
-	}
-	services, diagnostics := service.Decode(files)
-	return services, source.AsError(diagnostics, files)
-}
-
-// open loads the stored services, and adds those that the peer is started with.
-func (r *registry) open(p *peer, configured []*service.Service) error {
+// open loads the stored blocks, and adds those that the peer is started with.
+func (r *registry) open(p *peer, configured blocks) error {
 	r.peer = p
-	services := map[string]*service.Service{}
-	r.services.Store(&services)
-	err := p.db.View(func(tx *bbolt.Tx) error {
-		bucket := tx.Bucket(servicesBucket)
-		if bucket == nil {
-			return nil
-		}
-		return bucket.ForEach(func(name, data []byte) (err error) {
-			var stored service.Stored
-			if err = wire.Decode(data, &stored); err == nil {
-				services[string(name)], err = service.Load(stored)
-			}
-			return err
-		})
-	})
-	if err != nil {
-		return fmt.Errorf("load the registered services: %w", err)
+	r.services = shelf[service.Service]{
+		bucket: "node/services", decode: service.Decode, stored: func(s *service.Service) source.Stored { return s.Stored },
 	}
-	return r.store(configured, "")
+	r.triggers = shelf[trigger.Trigger]{
+		bucket: "node/triggers", decode: trigger.Decode, stored: func(t *trigger.Trigger) source.Stored { return t.Stored },
+	}
+	if err := p.db.View(func(tx *bbolt.Tx) error { return errors.Join(r.services.load(tx), r.triggers.load(tx)) }); err != nil {
+		return fmt.Errorf("load the registered blocks: %w", err)
+	}
+	return r.store(configured)
 }
 
-func (r *registry) lookup(name string) *service.Service { return (*r.services.Load())[name] }
-
-// store adds services and removes one, here and on disk.
-func (r *registry) store(added []*service.Service, removed string) error {
-	services := maps.Clone(*r.services.Load())
-	delete(services, removed)
+func (r *registry) store(change blocks) error {
 	err := r.peer.db.Update(func(tx *bbolt.Tx) error {
-		bucket, err := tx.CreateBucketIfNotExists(servicesBucket)
-		if err == nil && removed != "" {
-			err = bucket.Delete([]byte(removed))
-		}
-		for _, s := range added {
-			services[s.Offer.Service] = s
-			if err == nil && s.Stored.Text != "" {
-				err = bucket.Put([]byte(s.Offer.Service), wire.Encode(s.Stored))
-			}
-		}
-		return err
+		return errors.Join(r.services.write(tx, change.services), r.triggers.write(tx, change.triggers))
 	})
 	if err != nil {
-		return fmt.Errorf("store the registered services: %w", err)
+		return fmt.Errorf("store the registered blocks: %w", err)
 	}
-	r.services.Store(&services)
 	return nil
 }
 
-func (r *registry) sorted() []*service.Service {
-	services := *r.services.Load()
-	sorted := make([]*service.Service, 0, len(services))
-	for _, name := range slices.Sorted(maps.Keys(services)) {
-		sorted = append(sorted, services[name])
-	}
-	return sorted
-}
-
+// provideEvent gives the engine both at once, so that no call runs before its trigger is there.
 func (r *registry) provideEvent() driver.Event {
 	var provided []engine.Service
-	for _, s := range r.sorted() {
+	for _, s := range r.services.sorted() {
 		provided = append(provided, engine.Service{Name: s.Offer.Service, Concurrency: s.Offer.Concurrency, Interval: s.Interval})
 	}
-	return func(e *engine.Engine) { e.Provide(provided) }
+	var triggers []engine.Trigger
+	for _, t := range r.triggers.sorted() {
+		triggers = append(triggers, t.Trigger)
+	}
+	return func(e *engine.Engine) {
+		e.SetTriggers(triggers)
+		e.Provide(provided)
+	}
 }
 
 // publish tells the cluster what this peer provides.
 func (r *registry) publish(ctx context.Context) error {
 	var offers []call.Offer
-	for _, s := range r.sorted() {
+	for _, s := range r.services.sorted() {
 		offer := s.Offer
 		offer.Labels = map[string]string{}
 		maps.Copy(offer.Labels, r.peer.config.Labels)
@@ -120,43 +82,61 @@ func (r *registry) publish(ctx context.Context) error {
 	return r.peer.repo.Offer(ctx, offers)
 }
 
-func (r *registry) change(added []*service.Service, removed string) error {
+func (r *registry) change(change blocks) error {
 	r.changing.Lock()
 	defer r.changing.Unlock()
-	if err := r.store(added, removed); err != nil {
+	p := r.peer
+	p.sources.stop(slices.Collect(maps.Keys(change.triggers)))
+	defer p.startSources()
+	if err := r.store(change); err != nil {
 		return err
 	}
 	// Once it is stored, the change goes through whether or not its caller waits.
-	if err := r.peer.do(r.peer.life, r.provideEvent()); err != nil {
+	provide := r.provideEvent()
+	err := p.do(p.life, func(e *engine.Engine) {
+		provide(e)
+		for name, t := range change.triggers {
+			if t == nil {
+				e.ForgetTrigger(name)
+			}
+		}
+	})
+	if err != nil || len(change.services) == 0 {
 		return err
 	}
-	return r.publish(r.peer.life)
+	return r.publish(p.life)
 }
 
-func (p *peer) Register(_ context.Context, files []api.File) (api.Registered, error) {
+func (p *peer) Register(ctx context.Context, files []api.File) (api.Registered, error) {
 	parsed, err := parse(files)
 	if err != nil {
 		return api.Registered{}, err
 	}
-	services, diagnostics := service.Decode(parsed)
-	if err := source.AsError(diagnostics, parsed); err != nil {
+	added, err := decodeBlocks(parsed)
+	if err != nil {
 		return api.Registered{}, invalid(err)
 	}
-	if len(services) == 0 {
-		return api.Registered{}, api.Errorf(api.CodeInvalid, "there is no service block to register; processes go to `osiris deploy`")
+	if len(added.services)+len(added.triggers) == 0 {
+		return api.Registered{}, api.Errorf(api.CodeInvalid, "there is no service or trigger block to register; processes go to `osiris deploy`")
 	}
-	var registered api.Registered
-	for _, s := range services {
-		registered.Services = append(registered.Services, s.Offer.Service)
-	}
-	return registered, p.registry.change(services, "")
+	return api.Registered{
+		Services: slices.Sorted(maps.Keys(added.services)), Triggers: slices.Sorted(maps.Keys(added.triggers)),
+		Warnings: p.prepareTriggers(ctx, added),
+	}, p.registry.change(added)
 }
 
-func (p *peer) Unregister(_ context.Context, name string) error {
-	if p.registry.lookup(name) == nil {
-		known := slices.Sorted(maps.Keys(*p.registry.services.Load()))
-		return api.Errorf(api.CodeNotFound, "the peer %s has no service %q; `osiris services` shows who provides what.%s",
-			p.repo.Self().Name, name, source.DidYouMean(name, known))
+// Unregister takes NAME, or service:NAME and trigger:NAME to choose between two of one name.
+func (p *peer) Unregister(_ context.Context, given string) error {
+	r := &p.registry
+	serviceName, triggerName := strings.TrimPrefix(given, "service:"), strings.TrimPrefix(given, "trigger:")
+	switch isService, isTrigger := r.services.get(serviceName) != nil, r.triggers.get(triggerName) != nil; {
+	case isService && isTrigger:
+		return api.Errorf(api.CodeConflict, "%q names both a service and a trigger; unregister service:%[1]s or trigger:%[1]s", given)
+	case isService:
+		return r.change(blocks{services: map[string]*service.Service{serviceName: nil}})
+	case isTrigger:
+		return r.change(blocks{triggers: map[string]*trigger.Trigger{triggerName: nil}})
 	}
-	return p.registry.change(nil, name)
+	return api.Errorf(api.CodeNotFound, "the peer %s has no service or trigger %q; `osiris services` and `osiris triggers` list them.%s",
+		p.repo.Self().Name, given, source.DidYouMean(given, append(r.services.names(), r.triggers.names()...)))
 }

@@ -76,7 +76,7 @@ func (p *peer) run(run engine.Run) {
 	p.tasks.Go(func() {
 		defer interrupt()
 		outcome := call.Outcome{Kind: call.Unavailable, Code: call.CodeNoProvider, Message: "the service was unregistered"}
-		if s := p.registry.lookup(run.Service); s != nil {
+		if s := p.registry.services.get(run.Service); s != nil {
 			outcome = s.Run(ctx, run.Request)
 		}
 		p.driver.Post(func(e *engine.Engine) {

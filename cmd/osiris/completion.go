@@ -87,6 +87,19 @@ func (a *app) completeServices(_ *cobra.Command, _ []string, typed string) ([]st
 	})
 }
 
+func (a *app) completeRegistered(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	services, _ := a.completeServices(command, args, typed)
+	triggers, directive := a.askPeer(typed, func(ctx context.Context, client *api.Client, offer func(word, about string)) {
+		listing, _ := client.Triggers(ctx)
+		for _, trigger := range listing.Triggers {
+			if trigger.Registered {
+				offer(trigger.Name, trigger.Source+" trigger")
+			}
+		}
+	})
+	return append(services, triggers...), directive
+}
+
 func (a *app) completeIDs(filter api.Filter) cobra.CompletionFunc {
 	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		return a.askPeer(typed, func(ctx context.Context, client *api.Client, offer func(word, about string)) {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cli/render"
 )
 
@@ -26,11 +25,11 @@ becomes the next version; instances under way keep the version that they started
 			if err != nil {
 				return err
 			}
-			deployment, err := client.Deploy(command.Context(), holding("process", files))
+			deployment, err := client.Deploy(command.Context(), holding(files, "process"))
 			if err != nil {
 				return err
 			}
-			a.warnOf(deployment)
+			a.warnOf(deployment.Warnings)
 			return a.show(deployment, func() {
 				for _, process := range deployment.Processes {
 					verb := "Unchanged"
@@ -44,8 +43,8 @@ becomes the next version; instances under way keep the version that they started
 	}
 }
 
-func (a *app) warnOf(deployment api.Deployment) {
-	for _, warning := range deployment.Warnings {
+func (a *app) warnOf(warnings []string) {
+	for _, warning := range warnings {
 		a.log.Warnf("%s", strings.TrimPrefix(warning, "Warning: "))
 	}
 }

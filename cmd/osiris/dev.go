@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-hclog"
@@ -18,8 +19,8 @@ func (a *app) devCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "dev PATH...",
 		Short: "Try files on a throw-away cluster",
-		Long: `Start peers a, b, c, ... on loopback, spread the files' services over them, and deploy the files'
-processes. Everything is removed on exit.
+		Long: `Start peers a, b, c, ... on loopback, spread the files' services over them, deploy the files'
+processes, and then register their triggers. Everything is removed on exit.
 
 With --run, one instance runs as under "osiris run", and its outcome is the exit code. Without
 it, the cluster serves other commands until Ctrl-C.`,
@@ -78,11 +79,38 @@ func (a *app) dev(ctx context.Context, p project, cluster *devCluster, request a
 }
 
 func (a *app) prepare(ctx context.Context, p project, cluster *devCluster) error {
-	if err := cluster.start(ctx); err != nil || len(p.processes) == 0 {
+	if err := cluster.start(ctx); err != nil {
 		return err
 	}
-	deployment, err := cluster.peers[0].client.Deploy(ctx, holding("process", p.files))
-	a.warnOf(deployment)
+	if len(p.processes) > 0 {
+		deployment, err := cluster.peers[0].client.Deploy(ctx, holding(p.files, "process"))
+		if err != nil {
+			return err
+		}
+		a.warnOf(deployment.Warnings)
+	}
+	// The first peer comes last: its sources fire at once, and the others must see the calls that follow.
+	for _, peer := range slices.Backward(cluster.peers) {
+		if err := a.registerTriggers(ctx, peer); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *app) registerTriggers(ctx context.Context, peer *devPeer) error {
+	if len(peer.triggers) == 0 {
+		return nil
+	}
+	registered, err := peer.client.Register(ctx, excerpts(peer.triggers))
+	if err != nil {
+		return err
+	}
+	a.warnOf(registered.Warnings)
+	listing, err := peer.client.Triggers(ctx)
+	for _, t := range listing.Triggers {
+		a.log.Linef("Trigger %s on peer %s: %s starts %s", t.Name, peer.name, cmp.Or(t.URL, t.Source), t.Process)
+	}
 	return err
 }
 

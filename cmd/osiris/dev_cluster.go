@@ -14,7 +14,7 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cli/spread"
-	"github.com/osiris-hdb/osiris/internal/service"
+	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/node"
 )
 
@@ -28,7 +28,8 @@ type devCluster struct {
 type devPeer struct {
 	name, dir string
 	services  []string
-	files     []api.File
+	files     []api.File // with its services
+	triggers  []source.Stored
 	node      *node.Node
 	client    *api.Client
 }
@@ -40,24 +41,34 @@ func newDevCluster(p project, size int, logger hclog.Logger) *devCluster {
 	}
 	c := &devCluster{logger: logger}
 	for i, share := range spread.Services(names, p.processes, size) {
-		c.peers = append(c.peers, &devPeer{name: string(rune('a' + i)), services: share, files: excerpts(p.services, share)})
+		peer := &devPeer{name: string(rune('a' + i)), services: share}
+		var blocks []source.Stored
+		for _, s := range p.services {
+			if slices.Contains(share, s.Offer.Service) {
+				blocks = append(blocks, s.Stored)
+			}
+		}
+		for _, t := range p.triggers { // a call is seen only where it runs; all else goes to the first peer
+			if slices.Contains(share, t.Service) || i == 0 && !slices.Contains(names, t.Service) {
+				peer.triggers = append(peer.triggers, t.Stored)
+			}
+		}
+		peer.files = excerpts(blocks)
+		c.peers = append(c.peers, peer)
 	}
 	return c
 }
 
-// excerpts returns the files with only the named services left, each on its original line.
-func excerpts(services []*service.Service, names []string) []api.File {
+// excerpts returns files that hold only some blocks, each on its original line.
+func excerpts(blocks []source.Stored) []api.File {
 	var files []api.File
-	for _, s := range services {
-		if !slices.Contains(names, s.Offer.Service) {
-			continue
-		}
-		if len(files) == 0 || files[len(files)-1].Name != s.Stored.File {
-			files = append(files, api.File{Name: s.Stored.File, Dir: s.Stored.Dir})
+	for _, block := range blocks {
+		if len(files) == 0 || files[len(files)-1].Name != block.File {
+			files = append(files, api.File{Name: block.File, Dir: block.Dir})
 		}
 		file := &files[len(files)-1]
-		gap := max(s.Stored.Line-1-strings.Count(file.Text, "\n"), 0)
-		file.Text += strings.Repeat("\n", gap) + s.Stored.Text + "\n"
+		gap := max(block.Line-1-strings.Count(file.Text, "\n"), 0)
+		file.Text += strings.Repeat("\n", gap) + block.Text + "\n"
 	}
 	return files
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -10,6 +11,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/service"
 	"github.com/osiris-hdb/osiris/internal/source"
+	"github.com/osiris-hdb/osiris/internal/trigger"
 	"github.com/osiris-hdb/osiris/process"
 )
 
@@ -42,6 +44,7 @@ type project struct {
 	files     []*source.File
 	processes []*plan.Process
 	services  []*service.Service
+	triggers  []*trigger.Trigger
 	warnings  hcl.Diagnostics
 }
 
@@ -52,8 +55,9 @@ func readProject(paths []string) (project, error) {
 	}
 	processes, diags := process.Compile(files)
 	services, more := service.Decode(files)
-	diags = append(diags, more...)
-	return project{files, processes, services, diags}, source.AsError(diags, files)
+	triggers, yetMore := trigger.Decode(files)
+	diags = slices.Concat(diags, more, yetMore)
+	return project{files, processes, services, triggers, diags}, source.AsError(diags, files)
 }
 
 func (p project) showWarnings(log render.Printer) {
@@ -83,11 +87,11 @@ func findProcess(processes []*plan.Process, name string) (*plan.Process, error) 
 	return nil, usagef("there is no process %q: the files have %s", name, strings.Join(processNames(processes), ", "))
 }
 
-// holding returns, as the API takes them, the files that have a block of some type.
-func holding(blockType string, files []*source.File) []api.File {
+// holding returns, as the API takes them, the files that have a block of one of some types.
+func holding(files []*source.File, blockTypes ...string) []api.File {
 	var held []api.File
 	for _, f := range files {
-		if len(f.Blocks(blockType)) > 0 {
+		if slices.ContainsFunc(blockTypes, func(blockType string) bool { return len(f.Blocks(blockType)) > 0 }) {
 			held = append(held, api.File{Name: f.Name, Dir: f.Dir, Text: string(f.Text)})
 		}
 	}

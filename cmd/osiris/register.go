@@ -7,14 +7,15 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/service"
 	"github.com/osiris-hdb/osiris/internal/source"
+	"github.com/osiris-hdb/osiris/internal/trigger"
 )
 
 func (a *app) registerCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "register PATH...",
-		Short: "Make this peer provide the files' services",
-		Long: `Register the service blocks of files, or of folders of *.hcl, on this peer. The peer keeps them
-across restarts. A block replaces an earlier one of the same name.`,
+		Short: "Give this peer the files' services and triggers",
+		Long: `Register the service and trigger blocks of files, or of folders of *.hcl, on this peer. The peer
+keeps them across restarts. A block replaces an earlier one of the same type and name.`,
 		Example: "  osiris register services.hcl",
 		Args:    takes("PATH..."),
 		RunE: func(command *cobra.Command, paths []string) error {
@@ -23,23 +24,28 @@ across restarts. A block replaces an earlier one of the same name.`,
 				return err
 			}
 			services, diags := service.Decode(files)
-			if err := source.AsError(diags, files); err != nil {
+			triggers, more := trigger.Decode(files)
+			if err := source.AsError(append(diags, more...), files); err != nil {
 				return err
 			}
-			if len(services) == 0 {
-				return usagef("there is no service block in %s", strings.Join(paths, ", "))
+			if len(services)+len(triggers) == 0 {
+				return usagef("there is no service or trigger block in %s", strings.Join(paths, ", "))
 			}
 			client, err := a.connect(command.Context())
 			if err != nil {
 				return err
 			}
-			registered, err := client.Register(command.Context(), holding("service", files))
+			registered, err := client.Register(command.Context(), holding(files, "service", "trigger"))
 			if err != nil {
 				return err
 			}
+			a.warnOf(registered.Warnings)
 			return a.show(registered, func() {
 				for _, name := range registered.Services {
 					a.out.Linef("Registered %s", name)
+				}
+				for _, name := range registered.Triggers {
+					a.out.Linef("Registered trigger %s", name)
 				}
 			})
 		},

@@ -55,5 +55,5 @@ func readAdHoc(path string) (*api.File, error) {
 		return nil, usagef("%s has more than one process (%s): deploy it, then run one by name",
 			path, strings.Join(processNames(processes), ", "))
 	}
-	return &holding("process", files)[0], nil
+	return &holding(files, "process")[0], nil
 }

@@ -10,12 +10,16 @@ import (
 
 func (a *app) unregisterCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:               "unregister NAME",
-		Short:             "Stop providing a service on this peer",
-		Long:              "Stop providing a service on this peer. Calls that are queued here move to other providers.",
+		Use:   "unregister NAME",
+		Short: "Take a service or a trigger off this peer",
+		Long: `Take a service or a trigger off this peer. If one of each has the name, write service:NAME or
+trigger:NAME.
+
+Calls that are queued here move to other providers. A trigger loses its position, and its events
+that wait are kept.`,
 		Example:           "  osiris unregister word.count",
 		Args:              takes("NAME"),
-		ValidArgsFunction: first(a.completeServices),
+		ValidArgsFunction: first(a.completeRegistered),
 		RunE:              a.removal("Unregistered", (*api.Client).Unregister),
 	}
 }

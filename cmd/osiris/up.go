@@ -28,7 +28,7 @@ func (a *app) upCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "up [PATH...]",
 		Short: "Run a peer",
-		Long: `Run a peer, and register the service blocks of the given files or folders on it.
+		Long: `Run a peer, and register the service and trigger blocks of the given files or folders on it.
 
 A new peer needs --bootstrap, to found a cluster, or --join with a ticket from "osiris invite".
 Later starts ignore both. Once ready, the peer writes api.json in its data folder.
@@ -51,6 +51,7 @@ SIGTERM or Ctrl-C lets running calls finish, for 30 s at most. A second signal s
 	flags.StringVar(&f.config.Listen, "listen", "", "listen for other peers at `HOST:PORT` (default \":7471\")")
 	flags.StringVar(&f.config.Advertise, "advertise", "", "tell other peers to connect to `HOST:PORT`")
 	flags.StringVar(&f.config.HTTP, "http", "", "serve the HTTP API at `HOST:PORT` (default \"127.0.0.1:7470\")")
+	flags.StringVar(&f.config.Hooks, "hooks", "", "also serve webhooks, and nothing else, at `HOST:PORT`")
 	flags.BoolVar(&f.mdns, "mdns", true, "find members on the local network whose addresses changed")
 	flags.BoolVar(&f.backbone, "backbone", true, "let this peer become a voter of the backbone")
 	flags.StringArrayVar(&f.labels, "label", nil, "label every service of this peer with `KEY=VALUE`; repeat for more")

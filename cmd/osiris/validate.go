@@ -34,8 +34,12 @@ All errors are shown at once. Warnings alone leave the exit code 0.`,
 			}
 			return a.show(validation{Valid: true, Problems: source.Problems(p.warnings, p.files)}, func() {
 				p.showWarnings(a.log)
-				a.out.Linef("Valid: %s and %s in %s", render.Count(len(p.processes), "process", "processes"),
-					render.Count(len(p.services), "service", "services"), render.Count(len(p.files), "file", "files"))
+				counts := render.Count(len(p.processes), "process", "processes")
+				last := render.Count(len(p.services), "service", "services")
+				if len(p.triggers) > 0 {
+					counts, last = counts+", "+last, render.Count(len(p.triggers), "trigger", "triggers")
+				}
+				a.out.Linef("Valid: %s and %s in %s", counts, last, render.Count(len(p.files), "file", "files"))
 			})
 		},
 	}

@@ -17,6 +17,7 @@ type Backend interface {
 	Register(ctx context.Context, files []File) (Registered, error)
 	Unregister(ctx context.Context, name string) error
 	Services(ctx context.Context) (Services, error)
+	Triggers(ctx context.Context) (Triggers, error)
 
 	Deploy(ctx context.Context, files []File) (Deployment, error)
 	Undeploy(ctx context.Context, process string) error

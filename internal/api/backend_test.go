@@ -60,6 +60,10 @@ func (f *fakeBackend) Services(context.Context) (Services, error) {
 	return Services{Services: []Service{{}, {Providers: []Provider{{}}}}}, f.record("Services")
 }
 
+func (f *fakeBackend) Triggers(context.Context) (Triggers, error) {
+	return Triggers{}, f.record("Triggers")
+}
+
 func (f *fakeBackend) Deploy(_ context.Context, files []File) (Deployment, error) {
 	return Deployment{}, f.record("Deploy", files)
 }

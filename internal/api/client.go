@@ -72,12 +72,12 @@ func (c *Client) Replica(ctx context.Context) (Replica, error) {
 	return ask[Replica](ctx, c, answerTime, http.MethodGet, "/v1/replica", nil)
 }
 
-// Register registers the files' service blocks on the peer.
+// Register registers the files' service and trigger blocks on the peer.
 func (c *Client) Register(ctx context.Context, files []File) (Registered, error) {
 	return ask[Registered](ctx, c, answerTime, http.MethodPost, "/v1/services", filesBody{files})
 }
 
-// Unregister takes a service off the peer.
+// Unregister takes a service or a trigger off the peer.
 func (c *Client) Unregister(ctx context.Context, name string) error {
 	_, err := ask[Removed](ctx, c, answerTime, http.MethodDelete, "/v1/services/"+segment(name), nil)
 	return err

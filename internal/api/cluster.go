@@ -49,9 +49,11 @@ type Provider struct {
 	Labels      map[string]string `json:"labels"`
 }
 
-// Registered names the services that a request registered.
+// Registered names the blocks that a request registered.
 type Registered struct {
 	Services []string `json:"services"`
+	Triggers []string `json:"triggers"`
+	Warnings []string `json:"warnings"`
 }
 
 // Deployment is the result of a deploy.

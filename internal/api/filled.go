@@ -46,7 +46,7 @@ func (p Provider) filled() Provider {
 }
 
 func (r Registered) filled() Registered {
-	r.Services = list(r.Services)
+	r.Services, r.Triggers, r.Warnings = list(r.Services), list(r.Triggers), list(r.Warnings)
 	return r
 }
 

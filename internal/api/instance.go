@@ -30,6 +30,8 @@ type Instance struct {
 	Status   string          `json:"status"`
 	Key      string          `json:"key,omitempty"`
 	Parent   string          `json:"parent,omitempty"`
+	Trigger  string          `json:"trigger,omitempty"`
+	Event    json.RawMessage `json:"event,omitempty"` // until it has started the instance
 	Input    json.RawMessage `json:"input"`
 	Output   json.RawMessage `json:"output"`
 	Error    *Failure        `json:"error"`

@@ -41,6 +41,7 @@ func (s *server) routes() map[string]methods {
 		"/v1/replica":                       {get: listing(s.backend.Replica)},
 		"/v1/services":                      {get: listing(s.backend.Services), post: upload(s.backend.Register)},
 		"/v1/services/{name}":               {remove: removal(s.backend.Unregister)},
+		"/v1/triggers":                      {get: listing(s.backend.Triggers)},
 		"/v1/processes":                     {get: listing(s.backend.Processes), post: upload(s.backend.Deploy)},
 		"/v1/processes/{name}":              {remove: removal(s.backend.Undeploy)},
 		"/v1/instances":                     {get: s.instances, post: s.start},

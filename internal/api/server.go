@@ -29,16 +29,16 @@ type methods map[string]operation
 
 type server struct {
 	backend Backend
-	token   [sha256.Size]byte // hashed, so that comparing reveals nothing of its length
+	token   string
 	logger  hclog.Logger
 	mux     *http.ServeMux
 }
 
 // NewHandler serves the HTTP API of backend. Everything under /v1 needs token as a bearer token.
 func NewHandler(backend Backend, token string, logger hclog.Logger) http.Handler {
-	s := &server{backend: backend, token: sha256.Sum256([]byte(token)), logger: logger, mux: http.NewServeMux()}
+	s := &server{backend: backend, token: token, logger: logger, mux: http.NewServeMux()}
 	for pattern, operations := range s.routes() {
-		s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { s.dispatch(w, r, operations) })
+		s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { s.dispatch(w, r, http.StatusOK, operations) })
 	}
 	s.mux.HandleFunc("/", s.noRoute)
 	return s
@@ -46,8 +46,7 @@ func NewHandler(backend Backend, token string, logger hclog.Logger) http.Handler
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch escaped := r.URL.EscapedPath(); {
-	case strings.HasPrefix(r.URL.Path, "/v1") && !s.authorized(r):
-		w.Header().Set("WWW-Authenticate", "Bearer")
+	case strings.HasPrefix(r.URL.Path, "/v1") && !HasBearer(r, s.token):
 		s.refuse(w, r, Errorf(CodeUnauthorized,
 			`the token is missing or wrong: send "Authorization: Bearer TOKEN" with the token of api.json in the peer's data folder`))
 	case !path.IsAbs(escaped) || path.Clean(escaped) != escaped: // the mux would redirect, in HTML
@@ -57,18 +56,19 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *server) authorized(r *http.Request) bool {
+// HasBearer reports, in constant time, whether a request has a secret as its bearer token.
+func HasBearer(r *http.Request, secret string) bool {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	token = strings.TrimSpace(token)
-	sum := sha256.Sum256([]byte(token))
-	return subtle.ConstantTimeCompare(sum[:], s.token[:]) == 1 && token != "" && strings.EqualFold(scheme, "Bearer")
+	given, wanted := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(secret)) // so that not even the length shows
+	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 && token != "" && strings.EqualFold(scheme, "Bearer")
 }
 
 func (s *server) noRoute(w http.ResponseWriter, r *http.Request) {
 	s.refuse(w, r, Errorf(CodeNotFound, "there is no route %q", r.URL.Path))
 }
 
-func (s *server) dispatch(w http.ResponseWriter, r *http.Request, operations methods) {
+func (s *server) dispatch(w http.ResponseWriter, r *http.Request, status int, operations methods) {
 	method := r.Method
 	if method == http.MethodHead {
 		method = http.MethodGet
@@ -82,7 +82,7 @@ func (s *server) dispatch(w http.ResponseWriter, r *http.Request, operations met
 	}
 	answer, err := operate(newRequest(r))
 	if err == nil {
-		err = send(w, http.StatusOK, answer)
+		err = send(w, status, answer)
 	}
 	if err != nil {
 		s.refuse(w, r, err)
@@ -93,6 +93,9 @@ func (s *server) dispatch(w http.ResponseWriter, r *http.Request, operations met
 // client that is still sending would reset it before it has read the answer.
 func (s *server) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	refusal := s.explain(r, err)
+	if refusal.Code == CodeUnauthorized {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
 	control := http.NewResponseController(w)
 	drain := r.ContentLength != 0 && control.EnableFullDuplex() == nil
 	if drain {

@@ -29,6 +29,9 @@ func (e *Engine) ServiceChanged(service string) { e.wake(topicService + service)
 // ProcessChanged says that a process's current version has changed or become known.
 func (e *Engine) ProcessChanged(process string) {
 	e.wake(topicProcess + process)
+	if slices.ContainsFunc(e.triggers.Values(), func(t *Trigger) bool { return t.Process == process }) {
+		e.world.Current(process) // the subscription to a process that is not deployed lapses unless renewed
+	}
 	for _, topic := range e.backlogs.Keys() {
 		name, ok := strings.CutPrefix(topic, topicTrigger)
 		if trigger, registered := e.triggers.Get(name); ok && (!registered || trigger.Process == process) {

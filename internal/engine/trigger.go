@@ -40,6 +40,7 @@ func (e *Engine) SetTriggers(triggers []Trigger) {
 	e.triggers.Clear()
 	for _, trigger := range triggers {
 		e.triggers.Set(trigger.Name, &trigger)
+		e.world.Current(trigger.Process) // asking subscribes to it, ahead of the first event
 		e.wake(topicTrigger + trigger.Name)
 	}
 }

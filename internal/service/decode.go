@@ -2,9 +2,7 @@ package service
 
 import (
 	"cmp"
-	"fmt"
 	"runtime"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -12,55 +10,14 @@ import (
 	"github.com/osiris-hdb/osiris/internal/source"
 )
 
-// Stored is a service block as written: enough to load the service again after a restart.
-type Stored struct {
-	File string `cbor:"1,keyasint,omitempty"`
-	Dir  string `cbor:"2,keyasint,omitempty"`
-	Line int    `cbor:"3,keyasint,omitempty"`
-	Text string `cbor:"4,keyasint,omitempty"`
-}
-
-// Load returns the service that was stored.
-func Load(stored Stored) (*Service, error) {
-	// Blank lines put the block where it stood, for the sake of error messages.
-	text := strings.Repeat("\n", max(stored.Line-1, 0)) + stored.Text
-	file, diags := source.Parse(stored.File, stored.Dir, []byte(text))
-	files := []*source.File{file}
-	services, more := Decode(files)
-	if err := source.AsError(append(diags, more...), files); err != nil {
-		return nil, err
-	}
-	if len(services) != 1 {
-		return nil, fmt.Errorf("%s:%d: expected one stored service block, found %d", stored.File, stored.Line, len(services))
-	}
-	return services[0], nil
-}
-
 // Decode returns the services of the files' service blocks, leaving out those with errors. It reads neither the
 // environment nor other files, so it gives the same answer on any machine.
 func Decode(files []*source.File) ([]*Service, hcl.Diagnostics) {
-	var services []*Service
-	var diags hcl.Diagnostics
-	first := map[string]hcl.Range{}
-	for _, file := range files {
-		for _, block := range file.Blocks("service") {
-			if len(block.Labels) != 1 {
-				continue // source.Parse has reported it
-			}
-			name, at := block.Labels[0], block.LabelRanges[0]
-			d := &decoder{file: file, diags: source.CheckName("service", name, at)}
-			if earlier, seen := first[name]; seen {
-				d.errorf(at, "Duplicate service", "The service %q is already defined at %s.", name, source.Position(earlier))
-			} else {
-				first[name] = at
-			}
-			if service := d.service(block); !d.diags.HasErrors() {
-				services = append(services, service)
-			}
-			diags = append(diags, d.diags...)
-		}
-	}
-	return services, diags
+	return source.DecodeNamed(files, "service", func(file *source.File, block *hclsyntax.Block) (*Service, hcl.Diagnostics) {
+		d := &decoder{file: file}
+		s := d.service(block)
+		return s, d.diags
+	})
 }
 
 var serviceSchema = source.Schema{
@@ -82,12 +39,7 @@ func (d *decoder) errorf(at hcl.Range, summary, detail string, args ...any) {
 func (d *decoder) service(block *hclsyntax.Block) *Service {
 	body := block.Body
 	d.diags = append(d.diags, serviceSchema.Check(body, "a service block")...)
-	s := &Service{Stored: Stored{
-		File: d.file.Name,
-		Dir:  d.file.Dir,
-		Line: block.Range().Start.Line,
-		Text: string(block.Range().SliceBytes(d.file.Text)),
-	}}
+	s := &Service{Stored: d.file.Store(block)}
 	concurrency, timeout := defaultConcurrency, defaultTimeout
 	program, endpoint := source.Child(body, "exec"), source.Child(body, "http")
 	if program != nil {

@@ -45,7 +45,7 @@ service "c" {
 		},
 		{Offer: call.Offer{Service: "c", Concurrency: 64}, Timeout: time.Minute},
 	} {
-		got, err := Load(services[i].Stored)
+		got, err := source.Load(services[i].Stored, Decode)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -88,7 +88,7 @@ func readOutputFormat(v json.RawMessage) (isText bool, err error) {
 }
 
 func (p *program) run(ctx context.Context, s *scope) call.Outcome {
-	argv, dir, variables, isText := p.command.get(s), resolve(s.dir, p.dir.get(s)), p.env.get(s), p.text.get(s)
+	argv, dir, variables, isText := p.command.get(s), source.Resolve(s.dir, p.dir.get(s)), p.env.get(s), p.text.get(s)
 	if s.err != nil {
 		return s.refusal()
 	}
@@ -119,7 +119,7 @@ func (p *program) run(ctx context.Context, s *scope) call.Outcome {
 func newCommand(ctx context.Context, argv []string, dir string) *exec.Cmd {
 	name := argv[0]
 	if filepath.Base(name) != name {
-		name = resolve(dir, name)
+		name = source.Resolve(dir, name)
 	}
 	cmd := exec.CommandContext(ctx, name, argv[1:]...)
 	cmd.Dir = dir

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/osiris-hdb/osiris/internal/expr"
@@ -16,8 +15,7 @@ var (
 	beforeCall = []string{"input", "call"}
 	afterCall  = []string{"input", "call", "response"}
 
-	fields        = map[string][]string{"call": {"key", "undoes"}, "response": {"status", "body"}}
-	peerFunctions = []string{"env", "file"}
+	fields = map[string][]string{"call": {"key", "undoes"}, "response": {"status", "body"}}
 )
 
 // setting decodes an attribute that is fixed when the service is registered. Absent or null, it is zero.
@@ -33,8 +31,8 @@ func decodeAttribute[T any](d *decoder, body *hclsyntax.Body, name string, sees 
 		return a
 	}
 	before, at := len(d.diags), written.Expr.Range()
-	d.diags = append(d.diags, expr.CheckCalls(written.Expr, peerFunctions...)...)
-	usesPeer := d.checkPeerCalls(written.Expr)
+	usesPeer, diags := source.CheckPeerCalls(written.Expr)
+	d.diags = append(d.diags, diags...)
 	refs := expr.Refs(written.Expr)
 	varies := usesPeer || len(refs) > 0
 	if varies && sees == nil {
@@ -58,21 +56,6 @@ func decodeAttribute[T any](d *decoder, body *hclsyntax.Body, name string, sees 
 		d.errorf(at, "Invalid value", "%q %s.", name, err)
 	}
 	return a
-}
-
-// checkPeerCalls reports whether e calls env or file.
-func (d *decoder) checkPeerCalls(e hclsyntax.Expression) (found bool) {
-	_ = hclsyntax.VisitAll(e, func(n hclsyntax.Node) hcl.Diagnostics { // errors go to d
-		if c, ok := n.(*hclsyntax.FunctionCallExpr); ok && slices.Contains(peerFunctions, c.Name) {
-			found = true
-			if len(c.Args) != 1 {
-				d.errorf(c.Range(), "Wrong number of arguments",
-					`The function %q takes 1 argument, not %d. For a default, write try(%[1]s("NAME"), "default").`, c.Name, len(c.Args))
-			}
-		}
-		return nil
-	})
-	return found
 }
 
 func (d *decoder) checkRef(ref expr.Ref, sees []string) {

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/internal/value"
 )
 
@@ -143,7 +144,7 @@ func TestHTTPMessagesKeepSecrets(t *testing.T) {
 			t.Errorf("leaked: %s", got.Message)
 		}
 		server.Close()
-		s, _ = Load(s.Stored) // without the idle connection
+		s, _ = source.Load(s.Stored, Decode) // without the idle connection
 	}
 }
 

@@ -4,20 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/url"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
-
-	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/expr"
+	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/internal/value"
 )
 
@@ -31,9 +25,6 @@ type scope struct {
 	err      error // of the first attribute that could not be evaluated
 }
 
-// missingError says that this peer lacks something, which another provider may have.
-type missingError struct{ error }
-
 // scoped is a Runner that evaluates expressions.
 type scoped struct {
 	dir string
@@ -43,7 +34,7 @@ type scoped struct {
 func (r *scoped) Run(ctx context.Context, request call.Request) call.Outcome {
 	s := &scope{request: request, dir: r.dir}
 	s.env.Lookup = s.lookup
-	s.env.Functions = map[string]function.Function{"env": s.secretFunction(readEnv), "file": s.secretFunction(s.readFile)}
+	s.env.Functions = source.PeerFunctions(r.dir, s.noteSecret)
 	outcome := r.run(ctx, s)
 	outcome.Message = redact(outcome.Message, s.secrets)
 	return outcome
@@ -86,7 +77,7 @@ func (s *scope) input() []byte {
 
 // refusal is the outcome of an attempt that was not made because of s.err.
 func (s *scope) refusal() call.Outcome {
-	if errors.As(s.err, new(missingError)) {
+	if errors.As(s.err, new(source.MissingError)) {
 		return unavailable(s.err.Error())
 	}
 	code := call.CodeExpression
@@ -96,58 +87,9 @@ func (s *scope) refusal() call.Outcome {
 	return call.Outcome{Kind: call.Permanent, Code: code, Message: s.err.Error()}
 }
 
-// secretFunction offers read to expressions, and notes what it returns.
-func (s *scope) secretFunction(read func(name string) (string, error)) function.Function {
-	return function.New(&function.Spec{
-		Params: []function.Parameter{{Name: "name", Type: cty.String}},
-		Type:   function.StaticReturnType(cty.String),
-		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
-			text, err := read(args[0].AsString())
-			if err != nil {
-				return cty.NilVal, err
-			}
-			secret := strings.TrimSpace(text[:min(len(text), maxMessage)])
-			if !slices.Contains(s.secrets, secret) {
-				s.secrets = append(s.secrets, secret, url.QueryEscape(secret))
-			}
-			return cty.StringVal(text), nil
-		},
-	})
-}
-
-func readEnv(name string) (string, error) {
-	text, ok := os.LookupEnv(name)
-	if !ok {
-		return "", missingError{fmt.Errorf("the variable %q is not set in the peer's environment", name)}
+func (s *scope) noteSecret(text string) {
+	secret := strings.TrimSpace(text[:min(len(text), maxMessage)])
+	if !slices.Contains(s.secrets, secret) {
+		s.secrets = append(s.secrets, secret, url.QueryEscape(secret))
 	}
-	return text, nil
-}
-
-func (s *scope) readFile(name string) (string, error) {
-	path := resolve(s.dir, name)
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return "", missingError{err}
-	case !info.Mode().IsRegular(): // a pipe could block for ever
-		return "", fmt.Errorf("%q is not a regular file", name)
-	case info.Size() > value.MaxSize:
-		return "", fmt.Errorf("%q: %w", name, value.CheckSize(value.MaxSize+1))
-	}
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return "", missingError{err}
-	}
-	if !utf8.Valid(text) {
-		return "", fmt.Errorf("%q is not UTF-8 text", name)
-	}
-	return strings.TrimPrefix(string(text), "\uFEFF"), nil
-}
-
-// resolve returns path as seen from dir.
-func resolve(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/call"
+	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/internal/value"
 )
 
@@ -32,7 +33,7 @@ type Service struct {
 	Timeout  time.Duration // of one attempt, unless the request has its own
 	Interval time.Duration // the least time between starts; the engine enforces it, and Offer.Concurrency
 	Runner   Runner
-	Stored   Stored // zero for a Go function
+	Stored   source.Stored // zero for a Go function
 }
 
 // Run makes one attempt within its time-out. Cancelling ctx interrupts it.

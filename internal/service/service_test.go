@@ -11,13 +11,14 @@ import (
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/call"
+	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/internal/value"
 )
 
 // load returns the service with that body, whose first line is line 2 of s.hcl.
 func load(t testing.TB, dir, body string) *Service {
 	t.Helper()
-	s, err := Load(Stored{File: "s.hcl", Dir: dir, Line: 1, Text: "service \"s\" {\n" + body + "\n}"})
+	s, err := source.Load(source.Stored{File: "s.hcl", Dir: dir, Line: 1, Text: "service \"s\" {\n" + body + "\n}"}, Decode)
 	if err != nil {
 		t.Fatal(err)
 	}

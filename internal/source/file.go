@@ -24,8 +24,8 @@ type File struct {
 }
 
 var topLevel = Schema{
-	Blocks:      []string{"process", "service", "test"},
-	Unavailable: []string{"trigger", "source", "view"},
+	Blocks:      []string{"process", "service", "trigger", "test"},
+	Unavailable: []string{"source", "view"},
 }
 
 // Parse always returns a File. Its Body is empty if the syntax is wrong.

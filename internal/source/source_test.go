@@ -46,7 +46,7 @@ func TestRefusals(t *testing.T) {
 		"utf-16":     {"\xFF\xFEa", "not valid UTF-16"},
 		"attribute":  {"a = 1", `no attribute "a" in a file`},
 		"block":      {`prcess "p" {}`, `Did you mean "process"?`},
-		"trigger":    {`trigger "p" {}`, "not available"},
+		"view":       {`view "p" {}`, "not available"},
 		"labels":     {`process "p" "q" {}`, "one name"},
 		"brackets":   {output(many("(")), "too deeply"},
 		"mismatched": {output(many("(]")), "too deeply"},

@@ -53,15 +53,21 @@ func summary(instance api.Instance, now time.Time, all bool) []Row {
 		return Cell{Text: Clip(string(text), maxValue)}
 	}
 	add("Instance", Cell{Text: instance.ID})
-	add("Process", Cell{Text: fmt.Sprintf("%s (%s)", instance.Process, Version(instance.Version))})
+	if instance.Trigger != "" && instance.Version == 0 { // its event has not started it
+		add("Process", Cell{Text: instance.Process})
+	} else {
+		add("Process", Cell{Text: fmt.Sprintf("%s (%s)", instance.Process, Version(instance.Version))})
+	}
 	add("Status", Status(instance.Status))
 	add("Key", Cell{Text: instance.Key})
 	add("Parent", Cell{Text: instance.Parent})
+	add("Trigger", Cell{Text: instance.Trigger})
 	add("Home", Cell{Text: instance.Home})
 	add("Started", Cell{Text: fmt.Sprintf("%s (%s ago)", Moment(instance.Started, now), Duration(now.Sub(instance.Started)))})
 	if !instance.Finished.IsZero() {
 		add("Took", Cell{Text: Duration(instance.Finished.Sub(instance.Started))})
 	}
+	add("Event", value(instance.Event))
 	add("Input", value(instance.Input))
 	if instance.Status == api.Completed {
 		add("Output", value(instance.Output))

@@ -1,0 +1,74 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/osiris-hdb/osiris/internal/api"
+)
+
+// listen opens a listener for what is named, whose address the flag sets.
+func (p *peer) listen(address, what, flag string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, api.Errorf(api.CodeInvalid, "cannot serve %s: %v; choose another address with %s", what, err, flag)
+	}
+	p.onClose(func() error { _ = listener.Close(); return nil }) // the server may have closed it
+	return listener, nil
+}
+
+func localURL(listener net.Listener) string {
+	address := *listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return "http://" + address.String()
+}
+
+// serveHTTP serves the API and webhooks on one listener, and webhooks alone on the other, which may be nil.
+func (p *peer) serveHTTP(listener, hooksListener net.Listener) error {
+	log := p.log.Named("api")
+	routes, hooks := api.NewHandler(p, p.endpoint.Token, log), api.NewHookHandler(p.receiveHook, log)
+	p.endpoint.URL = localURL(listener)
+	if hooksListener != nil {
+		p.hooksURL = localURL(hooksListener)
+		p.serve(hooksListener, hooks, log)
+	}
+	p.onClose(func() error { return api.RemoveEndpoint(p.config.DataDir) })
+	p.serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, api.HookPrefix) {
+			hooks.ServeHTTP(w, r)
+		} else {
+			routes.ServeHTTP(w, r)
+		}
+	}), log)
+	return api.WriteEndpoint(p.config.DataDir, p.endpoint)
+}
+
+func (p *peer) serve(listener net.Listener, handler http.Handler, log hclog.Logger) {
+	server := &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
+	}
+	go func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			log.Error("an HTTP server has stopped", "address", listener.Addr(), "error", err)
+		}
+	}()
+	p.onClose(func() error {
+		ctx, cancel := context.WithTimeout(context.Background(), flushGrace)
+		defer cancel()
+		if server.Shutdown(ctx) != nil {
+			_ = server.Close() // its only error is that of the listener, which is closed
+		}
+		return nil
+	})
+}
