@@ -200,6 +200,9 @@ func (p *peer) present(instance *engine.Instance) api.Instance {
 		Error: presentFailure(instance.Failure), Home: home.Name, Started: ident.Started(instance.ID), Finished: presentTime(instance.Finished),
 		Restarts: instance.Restarts,
 	}
+	if shown.Trigger = instance.Trigger; instance.Pending != nil {
+		shown.Event = instance.Pending.Event
+	}
 	if shown.Output == nil {
 		shown.Output = value.Null
 	}
