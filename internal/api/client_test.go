@@ -21,7 +21,7 @@ func TestClientCarriesEveryArgument(t *testing.T) {
 	backend := &fakeBackend{}
 	client := reflect.ValueOf(NewClient(serve(t, backend)))
 	calls := [][]any{
-		{"Peers"}, {"Replica"}, {"Services"}, {"Processes"},
+		{"Peers"}, {"Replica"}, {"Services"}, {"Triggers"}, {"Processes"},
 		{"Invite", 90 * time.Minute},
 		{"Register", files}, {"Unregister", odd},
 		{"Deploy", files}, {"Undeploy", ".."},
