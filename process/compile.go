@@ -86,6 +86,7 @@ func newCompiler(file *source.File) *compiler {
 func (c *compiler) compile(block *hclsyntax.Block) *plan.Process {
 	p := c.process(block)
 	p.Link()
+	p.Schedule = c.schedule(p, source.Child(block.Body, "schedule"))
 	for _, r := range c.reads {
 		c.resolve(r)
 	}

@@ -30,7 +30,6 @@ var diagnoses = []struct{ body, want string }{
 	{`step a { service = "s" ; compensate {} }`, `"service" is required`},
 	{`step a { service = "s" ; writes = ["x"] }`, `"writes" is not available`},
 	{`failover = true`, `"failover" is not available`},
-	{`schedule { cron = "@daily" }`, `"schedule" is not available`},
 	{`step a { process = "c" ; retry {} }`, "child step"},
 	{`step a { process = "c" ; where = true }`, "child step"},
 	{`let a { vaule = 1 }`, `Did you mean "value"?`},
@@ -67,6 +66,23 @@ var diagnoses = []struct{ body, want string }{
 	{`input a {} ; input a {}`, "Duplicate input name"},
 	{`input size {} ; output = input.sise`, `Did you mean "size"?`},
 	{`input size {} ; output = size`, "read as input.size"},
+
+	// Schedules.
+	{`schedule { cron = "@daily" }`, ""},
+	{`schedule {}`, `"cron" is required`},
+	{`schedule { cron = "@daily" } ; schedule { cron = "@hourly" }`, "Duplicate block"},
+	{`schedule { cron = input.cron }`, "Literal required"},
+	{`schedule { cron = "0 0 30 2 *" }`, "never comes"},
+	{`schedule { cron = "0 0 0 * * *" }`, "6 fields"},
+	{`schedule { cron = "@daily" ; timezone = "Zurich" }`, `Did you mean "Europe/Zurich"?`},
+	{`schedule { cron = "@daily" ; overlap = "qeue" }`, `Did you mean "queue"?`},
+	{`schedule { cron = "@daily" ; catch_up = "-1h" }`, "negative"},
+	{`schedule { cron = "@daily" ; input = instance.id }`, "Literal required"},
+	{`schedule { cron = "@daily" ; input = -"a" }`, "Invalid input"},
+	{`input n { type = number } ; schedule { cron = "@daily" ; input = { n = -1 } }`, ""},
+	{`input n { type = number } ; schedule { cron = "@daily" ; input = { n = "1" } }`, "input.n must be a number"},
+	{`input n { type = number } ; schedule { cron = "@daily" }`, "input.n is required"},
+	{`input n { type = "number" } ; schedule { cron = "@daily" }`, "without quotes"},
 
 	// Scope.
 	{`let a { value = step.a }`, "unfinished"},

@@ -18,6 +18,6 @@ func Fragment(p *plan.Process, service string) *plan.Process {
 		}
 		return expr.Withheld()
 	})
-	f.Fragment, f.Inputs, f.Description = true, nil, ""
+	f.Fragment, f.Inputs, f.Schedule, f.Description = true, nil, nil, ""
 	return f
 }

@@ -19,8 +19,8 @@ var (
 	processSchema = source.Schema{
 		Optional:    names{"description", "timeout", "output"},
 		Blocks:      append(names{"input"}, kinds...),
-		Single:      names{"defaults"},
-		Unavailable: names{"reads", "writes", "schedule", "failover"},
+		Single:      names{"defaults", "schedule"},
+		Unavailable: names{"reads", "writes", "failover"},
 	}
 	inputSchema      = source.Schema{Optional: names{"type", "default", "description"}}
 	defaultsSchema   = source.Schema{Optional: names{"timeout", "provider_timeout"}, Single: names{"retry"}}

@@ -28,6 +28,7 @@ type Process struct {
 	Fragment bool             `cbor:"8,keyasint,omitempty"`
 	Reads    *expr.Expr       `cbor:"9,keyasint,omitzero"`
 	Writes   *expr.Expr       `cbor:"10,keyasint,omitzero"`
+	Schedule *Schedule        `cbor:"11,keyasint,omitzero"` // not in a fragment
 
 	blocks    map[int]*Block
 	sequences map[int]*Sequence
