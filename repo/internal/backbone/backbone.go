@@ -1,6 +1,6 @@
 // Package backbone keeps what the peers must agree on, with Raft: the roster, tickets, deployed
-// processes and claims. Every peer has a Backbone, through which it reaches the leader; on a peer
-// that may vote, the Backbone also runs a Raft server.
+// processes, schedules, claims and names. Every peer has a Backbone, through which it reaches the leader;
+// on a peer that may vote, the Backbone also runs a Raft server.
 package backbone
 
 import (
@@ -42,7 +42,10 @@ type Backbone struct {
 	write    *Route[Command, Result]
 	liveness *Route[struct{}, Liveness]
 	hello    *Route[struct{}, struct{}]
+	locks    lockRoutes
 	claims   chan pendingClaim
+
+	rescheduled chan struct{} // wakes AwaitDue
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -52,10 +55,12 @@ type Backbone struct {
 // New returns a Backbone that can reach the leader. Start makes it take part.
 func New(config Config) *Backbone {
 	b := &Backbone{Config: config, fsm: &fsm{state: newState()}, claims: make(chan pendingClaim, maxClaimBatch)}
+	b.rescheduled = make(chan struct{}, 1)
 	b.ctx, b.cancel = context.WithCancel(context.Background())
 	b.write = NewRoute(b, "write", b.commit)
 	b.liveness = NewRoute(b, "liveness", b.reportLiveness)
 	b.hello = NewRoute(b, "hello", b.greet)
+	b.locks = newLockRoutes(b)
 	transport.Serve(b.Host, heartbeatProtocol, b.answerHeartbeat)
 	b.tasks.Go(b.batchClaims)
 	return b
@@ -109,8 +114,9 @@ func (b *Backbone) commit(ctx context.Context, _ transport.PeerID, c Command) (R
 		b.Logger.Debug("a write was not committed", "error", err)
 		return Result{}, errNotLeader
 	}
-	if t := b.term.Load(); t != nil && c.Claim == nil && c.Release == nil {
+	if t := b.term.Load(); t != nil && c.Claim == nil && c.Release == nil && c.Exchange == nil {
 		poke(t.unpublished)
+		poke(b.rescheduled)
 	}
 	return result, orNil(result.Refusal)
 }

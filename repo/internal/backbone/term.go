@@ -21,8 +21,11 @@ const (
 type term struct {
 	*Backbone
 	raft        *raft.Raft
+	began       time.Time
+	ended       <-chan struct{}
 	unpublished chan struct{}
 	unsettled   chan struct{} // the voters may need a change
+	timetables  sync.Map      // by cron and zone
 
 	mu      sync.Mutex
 	pulses  map[transport.PeerID]pulse
@@ -60,12 +63,13 @@ func (b *Backbone) followLeadership(r *raft.Raft) {
 func (b *Backbone) beginTerm(r *raft.Raft) (end context.CancelFunc) {
 	ctx, end := context.WithCancel(b.ctx)
 	t := &term{
-		Backbone: b, raft: r,
+		Backbone: b, raft: r, began: time.Now().UTC(), ended: ctx.Done(),
 		unpublished: make(chan struct{}, 1), unsettled: make(chan struct{}, 1),
 		pulses: map[transport.PeerID]pulse{}, probing: map[transport.PeerID]bool{},
 	}
 	b.Logger.Debug("this peer leads the backbone")
 	b.term.Store(t)
+	poke(b.rescheduled)
 	poke(t.unpublished)
 	b.tasks.Go(func() { t.beat(ctx) })
 	b.tasks.Go(func() { whenPoked(ctx, t.unpublished, b.Publish) })
