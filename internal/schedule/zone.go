@@ -24,7 +24,7 @@ func Zone(name string) (*time.Location, error) {
 		return zone, nil
 	}
 	if near := nearZone(name); near != "" {
-		return nil, fmt.Errorf("there is no time zone %.80q. Did you mean %q?", name, near) //nolint:staticcheck // a question to the user
+		return nil, fmt.Errorf("there is no time zone %.80q. Did you mean %q?", name, near)
 	}
 	return nil, fmt.Errorf(`there is no time zone %.80q; use a name from the IANA database, such as "UTC", "Europe/Zurich" or "America/New_York"`, name)
 }
