@@ -19,8 +19,8 @@ var (
 	processSchema = source.Schema{
 		Optional:    names{"description", "timeout", "output", "reads", "writes"},
 		Blocks:      append(names{"input"}, kinds...),
-		Single:      names{"defaults"},
-		Unavailable: names{"schedule", "failover"},
+		Single:      names{"defaults", "schedule"},
+		Unavailable: names{"failover"},
 	}
 	inputSchema      = source.Schema{Optional: names{"type", "default", "description"}}
 	defaultsSchema   = source.Schema{Optional: names{"timeout", "provider_timeout"}, Single: names{"retry"}}

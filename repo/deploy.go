@@ -70,7 +70,7 @@ func encodeDefinitions(processes []*plan.Process) ([]backbone.Definition, error)
 		if _, err := plan.Decode(data); err != nil {
 			return nil, api.Errorf(api.CodeInvalid, "%v", err)
 		}
-		definitions = append(definitions, backbone.Definition{Name: p.Name, Hash: p.Hash, Plan: data, Services: p.Services()})
+		definitions = append(definitions, backbone.Definition{Name: p.Name, Hash: p.Hash, Plan: data, Services: p.Services(), Schedule: p.Schedule})
 	}
 	return definitions, nil
 }

@@ -51,6 +51,8 @@ type Instance struct {
 	Pending *Pending `cbor:"27,keyasint,omitempty"` // until its event has started it
 	Lane    string   `cbor:"28,keyasint,omitempty"` // its key in tableLanes
 	EventID string   `cbor:"29,keyasint,omitempty"` // its key in tableEventIDs
+
+	Occurrence int64 `cbor:"40,keyasint,omitempty"` // of the schedule that fired it
 }
 
 // Owner returns the id in whose name the instance holds names.
@@ -64,6 +66,8 @@ type Start struct {
 	Key     string
 	Digest  string
 	Writes  []string // names to take before the first step, beside the process's
+
+	Occurrence int64 // of a schedule, for the claim of Key
 }
 
 // notice tells the home of a turn in an instance's course. Nothing waits for it.
@@ -116,7 +120,7 @@ func (e *Engine) resumeClaims() {
 func (e *Engine) newInstance(s Start) *Instance {
 	return &Instance{
 		ID: e.newID(), Process: s.Plan.Name, Version: s.Version, Plan: s.Plan.Hash,
-		Input: s.Input, Key: s.Key, Digest: s.Digest, Writes: s.Writes, Status: api.Running,
+		Input: s.Input, Key: s.Key, Digest: s.Digest, Writes: s.Writes, Occurrence: s.Occurrence, Status: api.Running,
 	}
 }
 
@@ -127,6 +131,9 @@ func (e *Engine) newID() string {
 
 func (e *Engine) begin(inst *Instance, p *plan.Process) {
 	t, timeout := flow.New(inst.ID, p, inst.Input, inst.Writes)
+	if len(inst.Writes) > 0 {
+		inst.Locked = true // the backbone expects to hear from it, even if it fails before it asks
+	}
 	if timeout > 0 && (inst.Timeout == 0 || timeout < inst.Timeout) {
 		inst.Timeout = timeout
 	}
