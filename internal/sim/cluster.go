@@ -1,0 +1,97 @@
+package sim
+
+import (
+	"fmt"
+	"hash"
+	"hash/fnv"
+	"io"
+	"time"
+
+	"github.com/osiris-hdb/osiris/internal/call"
+	"github.com/osiris-hdb/osiris/internal/engine"
+	"github.com/osiris-hdb/osiris/internal/plan"
+	"github.com/osiris-hdb/osiris/internal/source"
+	"github.com/osiris-hdb/osiris/internal/wire"
+	"github.com/osiris-hdb/osiris/process"
+)
+
+// cluster is the seats and all that lies between them. It knows nothing of what the processes do.
+type cluster struct {
+	*clock
+	seats    []*seat // seat n is at n-1
+	plans    []*plan.Process
+	services services
+	faults   faults
+	crashed  bool // a seat has stopped without notice
+	commits  int
+
+	seen   map[string]bool // the situations that the run has reached
+	digest hash.Hash64     // of all that was committed, and when
+	trace  io.Writer
+}
+
+// services is what answers the calls of all seats.
+type services interface {
+	begin(on *seat, request call.Request) *attempt
+	// interrupt is told before the attempt's outcome is replaced.
+	interrupt(*attempt)
+	// end is told when the attempt has ended, or was lost with its seat.
+	end(*attempt)
+}
+
+// attempt is one run of a service.
+type attempt struct {
+	call.Request
+	outcome call.Outcome
+	takes   time.Duration
+	began   time.Time
+	lost    bool
+	// When it began and ended, counted in the ledger's entries; to is 0 while it runs.
+	from, to int
+}
+
+// violation is the panic that ends a run which has broken a promise.
+type violation string
+
+func violated(format string, args ...any) { panic(violation(fmt.Sprintf(format, args...))) }
+
+func newCluster(seed uint64, text string) *cluster {
+	file, diags := source.Parse("sim.hcl", "", []byte(text))
+	files := []*source.File{file}
+	plans, more := process.Compile(files)
+	if err := source.AsError(append(diags, more...), files); err != nil {
+		violated("the processes do not compile: %v", err)
+	}
+	return &cluster{clock: newClock(seed), plans: plans, seen: map[string]bool{}, digest: fnv.New64a()}
+}
+
+func (c *cluster) addSeat() *seat {
+	id := wire.Seat(len(c.seats) + 1)
+	s := &seat{cluster: c, id: id, name: fmt.Sprint("peer", id), sessions: map[wire.Seat]*session{}}
+	s.world = newWorld(s)
+	c.seats = append(c.seats, s)
+	return s
+}
+
+func (c *cluster) seat(id wire.Seat) *seat { return c.seats[id-1] }
+
+func (c *cluster) main() *plan.Process { return c.plans[len(c.plans)-1] }
+
+// settled reports whether every seat is up, and has no live state and no call running.
+func (c *cluster) settled() bool {
+	for _, s := range c.seats {
+		if s.life == nil || s.life.committing != nil || s.life.engine.Dirty() || len(s.life.running) > 0 {
+			return false
+		}
+		for range engine.Live(&s.store) {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *cluster) logf(format string, args ...any) {
+	if c.trace != nil {
+		fmt.Fprintf(c.trace, "%10.4f %s\n", c.now.Sub(epoch).Seconds(), fmt.Sprintf(format, args...))
+	}
+}

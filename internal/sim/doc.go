@@ -1,0 +1,12 @@
+// Package sim runs several seats of the real engine in virtual time, under faults that one seed chooses.
+//
+// The seed picks the processes (package model), the cluster, the faults and what clients do. A run
+// has two phases: faults, and then a healed cluster in which every instance must end. A ledger
+// outside the seats notes each call of a service. The run is judged by that ledger, by what clients
+// were told, and by the endings that the model allows.
+//
+// The same seed gives the same run:
+//
+//	go test ./internal/sim -run Seeds -first 1000 -seeds 5000
+//	go test ./internal/sim -run Seeds -first 1234 -seeds 1 -trace
+package sim

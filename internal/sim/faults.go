@@ -1,0 +1,109 @@
+package sim
+
+import "time"
+
+// faults says how hostile the world is. Its zero value is a healed one. Numbers are percentages.
+type faults struct {
+	slowCommits int
+	slowFrames  int
+	repeats     int // of frames
+	lostStops   int
+	lostGossip  int
+	blows       []func(*seat) // to pick from
+	blowEvery   time.Duration
+}
+
+func (c *cluster) chooseFaults() {
+	rate := func() int { return pick(c.clock, 0, 0, 3, 25) }
+	c.faults = faults{
+		slowCommits: rate(), slowFrames: rate(), repeats: rate(), lostStops: 3 * rate(), lostGossip: 3 * rate(),
+		blowEvery: pick(c.clock, 100*time.Millisecond, 500*time.Millisecond, 2*time.Second),
+	}
+	blows := []func(*seat){
+		(*seat).crash, (*seat).crashWhenBusy, (*seat).crashWhenBusy, (*seat).restart,
+		(*seat).loseSession, (*seat).stallSession, (*seat).cutOff, (*seat).breakServices,
+	}
+	for _, blow := range blows {
+		if c.chance(55) {
+			c.faults.blows = append(c.faults.blows, blow)
+		}
+	}
+}
+
+// strike deals blows to seats until the faults are healed.
+func (c *cluster) strike() {
+	c.after(c.within(3*c.faults.blowEvery), func() {
+		if len(c.faults.blows) == 0 {
+			return
+		}
+		if s := pick(c.clock, c.seats...); s.life != nil {
+			pick(c.clock, c.faults.blows...)(s)
+		}
+		c.strike()
+	})
+}
+
+// crashWhenBusy waits a little for a moment at which a crash loses something.
+func (s *seat) crashWhenBusy() {
+	var lurk func(int)
+	lurk = func(tries int) {
+		if len(s.life.running) > 0 && (s.life.committing != nil || s.life.engine.Dirty() || s.chance(5)) {
+			s.crash()
+		} else if tries > 0 {
+			s.later(s.within(5*time.Millisecond), func() { lurk(tries - 1) })
+		}
+	}
+	lurk(200)
+}
+
+func (s *seat) restart() {
+	if !s.life.draining {
+		s.shutDown(s.within(2 * time.Second))
+	}
+}
+
+func (s *seat) loseSession() {
+	if n := s.sessions[pick(s.clock, s.seats...).id]; n != nil {
+		s.logf("the session of %s and %s breaks", n.ends[0].name, n.ends[1].name)
+		s.seen["broken session"] = true
+		n.cut(20 * time.Millisecond)
+	}
+}
+
+func (s *seat) stallSession() {
+	if n := s.sessions[pick(s.clock, s.seats...).id]; n != nil {
+		n.stall(s.within(silentAfter))
+	}
+}
+
+func (s *seat) cutOff() {
+	s.logf("%s is cut off", s.name)
+	s.seen["partition"] = true
+	s.cutOffUntil = s.now.Add(s.within(15 * time.Second))
+	for _, peer := range s.seats {
+		if n := s.sessions[peer.id]; n != nil {
+			n.cut(silentAfter)
+		}
+	}
+}
+
+func (s *seat) breakServices() { s.brokenUntil = s.now.Add(s.within(3 * time.Second)) }
+
+func (c *cluster) commitTime() time.Duration {
+	return c.delay(3*time.Millisecond, c.faults.slowCommits, 300*time.Millisecond)
+}
+
+func (c *cluster) frameTime() time.Duration {
+	return c.delay(latency, c.faults.slowFrames, 300*time.Millisecond)
+}
+
+func (c *cluster) gossipTime() time.Duration {
+	return c.delay(10*latency, c.faults.lostGossip, repairTime)
+}
+
+func (c *cluster) delay(usual time.Duration, percent int, slow time.Duration) time.Duration {
+	if c.chance(percent) {
+		return c.within(slow)
+	}
+	return c.within(usual)
+}

@@ -1,0 +1,138 @@
+package sim
+
+import (
+	"fmt"
+	"io"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/osiris-hdb/osiris/internal/call"
+	"github.com/osiris-hdb/osiris/internal/sim/model"
+)
+
+const (
+	// patience is how long the healed cluster has to finish. It is less than a call waits for a provider.
+	patience  = 50 * time.Minute
+	maxEvents = 3_000_000
+)
+
+// Options vary a run without changing what its seed chooses.
+type Options struct {
+	WholePlans bool      // seats hold whole definitions in place of fragments
+	Trace      io.Writer // is told the processes and what happens
+}
+
+// Report describes a run that kept all promises.
+type Report struct {
+	Digest uint64          // of every commit and its time
+	Seen   map[string]bool // the faults, blocks and endings that it reached
+}
+
+// run is one seed's cluster, workload and observers.
+type run struct {
+	*cluster
+	program *model.Program
+	ledger  *ledger
+	homes   []*seat
+	clients []*client
+	pending int             // requests that clients have yet to get through
+	helped  map[string]bool // instances that an operator took past a failure going forward
+}
+
+// Run simulates one seed. An error names the promise that was broken, or the engine's panic.
+func Run(seed uint64, options Options) (report Report, err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case violation:
+			err = fmt.Errorf("seed %d: %s", seed, cause)
+		default:
+			err = fmt.Errorf("seed %d: panic: %v\n%s", seed, cause, debug.Stack())
+		}
+	}()
+	r := &run{program: model.Generate(seed), helped: map[string]bool{}}
+	text := r.program.HCL()
+	if options.Trace != nil {
+		fmt.Fprintln(options.Trace, text)
+	}
+	r.cluster = newCluster(seed, text)
+	r.ledger = newLedger(r)
+	r.trace, r.services = options.Trace, r.ledger
+	faulty := time.Second + r.within(15*time.Second)
+	r.layOut(faulty, options.WholePlans)
+	r.chooseFaults()
+	r.strike()
+	r.after(faulty, func() { r.faults = faults{} })
+	for range 1 + r.IntN(4) {
+		r.addClient(faulty)
+	}
+	r.play(epoch.Add(faulty))
+	r.judge()
+	return Report{Digest: r.digest.Sum64(), Seen: r.seen}, nil
+}
+
+// layOut chooses the seats, what they provide and what they hold.
+func (r *run) layOut(faulty time.Duration, wholePlans bool) {
+	for range pick(r.clock, 1, 2, 3, 3, 4, 5, 6, 8) {
+		r.addSeat()
+	}
+	r.homes = r.seats[:min(len(r.seats), pick(r.clock, 1, 1, 2))]
+	for _, service := range slices.Concat(model.Steps, []string{model.Undo, model.Census}) {
+		for i, n := range r.Perm(len(r.seats))[:min(len(r.seats), pick(r.clock, 1, 1, 2, 3))] {
+			r.seats[n].offers = append(r.seats[n].offers, r.chooseOffer(service, i == 0, faulty))
+		}
+	}
+	for _, s := range r.seats {
+		switch s.world.lagging = r.chance(4); {
+		case slices.Contains(r.homes, s), wholePlans && !s.world.lagging:
+			s.world.holdWholePlans()
+		case !s.world.lagging:
+			s.world.holdFragments()
+		}
+		s.boot()
+	}
+}
+
+func (r *run) chooseOffer(service string, first bool, faulty time.Duration) offer {
+	o := offer{Offer: call.Offer{Service: service, Cost: float64(r.IntN(3)), Concurrency: pick(r.clock, 1, 2, 4, 64)}}
+	if service == model.Census { // who answers a gather in time is for the script alone to say
+		o.Concurrency = 10_000
+		return o
+	}
+	if first || r.chance(30) {
+		o.Labels = map[string]string{"tier": "gold"}
+	}
+	if r.chance(15) {
+		o.interval = r.within(100 * time.Millisecond)
+	}
+	if r.chance(25) {
+		stale := r.within(faulty)
+		o.withdrawn, o.listedAt = !first && r.chance(50), r.now.Add(stale)
+		r.after(stale, func() { r.gossip(service) })
+	}
+	return o
+}
+
+// play runs until the faults have healed and nothing is left to do.
+func (r *run) play(healed time.Time) {
+	var patrol time.Time
+	for events, audited := 0, 0; ; events++ {
+		if !r.now.Before(patrol) {
+			if r.now.After(healed) && r.pending == 0 && r.settled() {
+				return
+			}
+			if r.commits > audited {
+				r.audit()
+			}
+			r.operate()
+			wait := r.within(time.Second + max(0, r.now.Sub(healed))/4)
+			patrol, audited = r.now.Add(wait), r.commits
+			r.after(wait, func() {})
+		}
+		if r.now.Sub(healed) > patience || events > maxEvents {
+			violated("no end after %s and %d events:\n%s", r.now.Sub(epoch), events, r.leftovers())
+		}
+		r.step()
+	}
+}
