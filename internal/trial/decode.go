@@ -57,7 +57,10 @@ func Decode(files []*source.File, processes []*plan.Process) ([]*Test, hcl.Diagn
 }
 
 func (d *decoder) decodeTest(block *hclsyntax.Block) *Test {
-	t := &Test{Name: block.Labels[0], at: block.DefRange(), expect: defaultExpectation, reachable: map[string]*plan.Process{}}
+	t := &Test{
+		Name: block.Labels[0], at: block.DefRange(), reachable: map[string]*plan.Process{},
+		expect: defaultExpectation, bounds: defaultBounds,
+	}
 	d.test = t
 	if diags := testSchema.Check(block.Body, "a test block"); diags.HasErrors() {
 		d.diags = append(d.diags, diags...)

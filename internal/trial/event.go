@@ -34,6 +34,7 @@ func (r *run) send(e *event) {
 	case "signal":
 		_, err = r.home().Signal(r.id, e.name, "", e.payload)
 	case "cancel":
+		r.unmocked = "" // that call has not started, and asks again if the cancel does not stop it
 		_, err = r.home().Cancel(r.id, e.force)
 	default:
 		_, err = r.home().Retry(r.id, e.skip, e.payload)

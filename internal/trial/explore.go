@@ -10,8 +10,6 @@ import (
 )
 
 const (
-	maxRuns        = 2000
-	maxExploration = 200_000 // work, over all runs
 	// outage is how many attempts in a row an unknown outcome lasts. It outlasts a usual `retry`,
 	// and yet lets a call through that is retried for ever.
 	outage    = 25
@@ -107,7 +105,7 @@ func (t *Test) Explore() *Exploration {
 		}
 	}
 	record(plain)
-	for work := 0; x.Tried < min(len(faults), maxRuns) && work < maxExploration; x.Tried++ {
+	for work := 0; x.Tried < min(len(faults), t.bounds.faults) && work < t.bounds.exploration; x.Tried++ {
 		r := t.play(mocks, faults[x.Tried])
 		record(r)
 		work += r.work + r.turns/computation

@@ -40,7 +40,7 @@ func (t *Test) Run() Result {
 func (r *run) judge() []string {
 	inst, want := r.instance(), r.test.expect
 	if r.trouble != "" {
-		return []string{r.trouble + r.whereabouts()}
+		return []string{r.trouble}
 	}
 	failures := append([]string{}, r.refused...)
 	for _, e := range r.events {

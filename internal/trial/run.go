@@ -13,17 +13,6 @@ import (
 	"github.com/osiris-hdb/osiris/internal/engine"
 )
 
-// The bounds of one run. They are counted, not timed, so that a slow machine gives the same verdict.
-const (
-	maxWork     = 250_000 // turns that change something
-	computation = 100     // the work of a turn that only evaluates, which the engine makes long
-	maxAttempts = 10_000  // at one call
-	// Engines look again every 2 s for a missing provider or a stopped token, and that changes
-	// nothing. An instance counts as at rest after so many such turns in a row.
-	maxIdle      = 1_500_000
-	maxIdleStuck = 100
-)
-
 var (
 	epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	// horizon keeps the clock within what a time.Duration and the engine's nanoseconds can hold.
@@ -68,8 +57,8 @@ func (t *Test) play(mocks []*mock, f fault) *run {
 	r.fireDue()
 	r.point("at the start")
 	for r.settle(); r.trouble == "" && r.turn(); r.settle() {
-		if r.work > maxWork {
-			r.giveUp("The run was cut off after %d calls and %s of virtual time, and may never end.", len(r.attempts), r.clock())
+		if r.work > t.bounds.work {
+			r.giveUp("The run was cut off after %d calls and %s of virtual time, and may never end.%s", len(r.attempts), r.clock(), r.whereabouts())
 		}
 	}
 	return r
@@ -90,7 +79,7 @@ func (r *run) settle() {
 		}
 	}
 	if r.unmocked != "" {
-		r.giveUp("%q was called, and has no mock. Add one: mock %[1]q { output = ... }", r.unmocked)
+		r.giveUp("%q was called, and has no mock. Add one: mock %[1]q { output = ... }%s", r.unmocked, r.whereabouts())
 	}
 }
 
@@ -128,7 +117,7 @@ func (r *run) turn() bool {
 func (r *run) wait(stuck bool) bool {
 	deadline, timed := r.deadline()
 	next, planned := r.planned()
-	resting := r.idle >= maxIdle || stuck && r.idle >= maxIdleStuck
+	resting := r.idle >= r.test.bounds.idle || stuck && r.idle >= idleWhenStuck
 	switch {
 	case timed && !resting && (!planned || deadline.Before(next)):
 		next = deadline
@@ -136,7 +125,7 @@ func (r *run) wait(stuck bool) bool {
 		return false
 	}
 	if next.After(horizon) {
-		r.giveUp("The run was cut off, since it goes on for more than 200 years of virtual time.")
+		r.giveUp("The run was cut off, since it goes on for more than 200 years of virtual time.%s", r.whereabouts())
 		return false
 	}
 	r.advance(next)
@@ -189,8 +178,8 @@ func (r *run) launch(p *peer, started engine.Run) {
 	if err != nil {
 		r.giveUp("The mock of %q cannot answer %s, whose input is %s:\n%v", a.Service, a.label(), brief(a.Input), err)
 	}
-	if a.Attempt > maxAttempts {
-		r.giveUp("The run was cut off after %d attempts at %s, whose mock keeps failing.", maxAttempts, a.label())
+	if most := r.test.bounds.attempts; a.Attempt > most {
+		r.giveUp("The run was cut off after %d attempts at %s, whose mock keeps failing.", most, a.label())
 	}
 	a.due, r.attempts = r.now.Add(took), append(r.attempts, a)
 	r.running[runKey{p, a.ID}], r.begun[a.Step] = a, true

@@ -31,6 +31,7 @@ type Test struct {
 	events    []*event
 	expect    expectation
 	asserts   []assertion
+	bounds    bounds
 }
 
 // mock is one provider of one service.
