@@ -11,7 +11,7 @@ import (
 
 func TestABurstSpreadsBeforeAnyLoadIsReported(t *testing.T) {
 	calls, release := make(chan Call, 8), make(chan struct{})
-	work := held("work", calls, release)
+	work := held(calls, release)
 	work.Concurrency = 4
 	front := start(t, loopback(t, "front", nil))
 	start(t, loopback(t, "x", front, work))
@@ -34,7 +34,7 @@ func TestABurstSpreadsBeforeAnyLoadIsReported(t *testing.T) {
 
 func TestQueuedCallsMoveToANewProvider(t *testing.T) {
 	calls := make(chan Call, 1)
-	blocked := held("work", calls, nil)
+	blocked := held(calls, nil)
 	blocked.Concurrency = 1
 	a := start(t, loopback(t, "a", nil, blocked))
 	deploy(t, a, oneStep("p", "work", ""))

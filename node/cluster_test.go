@@ -95,9 +95,9 @@ func echo(name string) Service {
 	return Func(name, func(_ context.Context, v json.RawMessage) (json.RawMessage, error) { return v, nil })
 }
 
-// held is a service that reports each call, and answers when it is released.
-func held(name string, calls chan<- Call, release <-chan struct{}) Service {
-	return Func(name, func(ctx context.Context, _ any) (any, error) {
+// held is the service "work", which reports each call, and answers when it is released.
+func held(calls chan<- Call, release <-chan struct{}) Service {
+	return Func("work", func(ctx context.Context, _ any) (any, error) {
 		calls <- CallFrom(ctx)
 		select {
 		case <-release:

@@ -102,7 +102,7 @@ func TestAnIDMayBeShortened(t *testing.T) {
 
 func TestAnInstanceSaysWhatItWaitsFor(t *testing.T) {
 	calls := make(chan Call, 4)
-	work := held("work", calls, nil)
+	work := held(calls, nil)
 	work.Concurrency = 1
 	a := start(t, loopback(t, "a", nil))
 	b := start(t, loopback(t, "b", a, work))

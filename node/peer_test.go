@@ -74,7 +74,7 @@ service "dropped" {
 
 func TestACallCutShortByShutdownIsRepeatedAsTheSameAttempt(t *testing.T) {
 	calls, release := make(chan Call, 2), make(chan struct{})
-	config := loopback(t, "a", nil, held("work", calls, release))
+	config := loopback(t, "a", nil, held(calls, release))
 	first := start(t, config)
 	deploy(t, first, oneStep("p", "work", ""))
 	id := must(first.Start(t.Context(), "p", "", nil))

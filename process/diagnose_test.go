@@ -57,6 +57,8 @@ var diagnoses = []struct{ body, want string }{
 	{`each a { items = [] ; concurrency = 0 }`, "at least 1"},
 	{`step a { service = "s" ; prefer = "cots" }`, `Did you mean "cost"?`},
 	{`fail a { code = "" }`, "cannot be empty"},
+	{`step a { service = "s" ; read_only = true ; pivot = true }`, "Read-only step with an effect"},
+	{`step a { service = "s" ; read_only = true } ; step b { service = "s" ; compensate { service = "u" } }`, ""},
 
 	// Inputs.
 	{`input a { type = "string" }`, "without quotes"},

@@ -30,7 +30,7 @@ var (
 	blockSchemas = map[plan.Kind]source.Schema{
 		plan.Step: {
 			Optional: names{"service", "process", "input", "when", "timeout", "provider_timeout", "pivot",
-				"at_most_once", "where", "prefer", "same_peer_as"},
+				"at_most_once", "where", "prefer", "same_peer_as", "read_only"},
 			Single:      names{"retry", "compensate"},
 			Unavailable: names{"reads", "writes"},
 		},

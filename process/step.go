@@ -33,6 +33,10 @@ func (c *compiler) step(b *plan.Block, block *hclsyntax.Block, a attributes) {
 	c.exactlyOne(block, "service", "process")
 	b.Service, b.Process = c.name(a.body, "service"), c.name(a.body, "process")
 	b.Input, b.Pivot = a.expr("input", nil), c.flag(a.body, "pivot")
+	if b.ReadOnly = c.flag(a.body, "read_only"); b.ReadOnly && (b.Pivot || source.Child(a.body, "compensate") != nil) {
+		c.errorf(a.body.Attributes["read_only"].NameRange, "Read-only step with an effect",
+			"A step that changes nothing is no pivot, and has nothing to compensate. Remove one of the two from %q.", b.Name)
+	}
 	b.Timeout = a.expr("timeout", isDuration)
 	b.ProviderTimeout = cmp.Or(a.expr("provider_timeout", isDuration), c.defaults.providerTimeout)
 	if b.Process != "" && b.Service == "" {

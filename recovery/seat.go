@@ -105,7 +105,8 @@ func (v *view) Descend(from, to string) iter.Seq2[string, []byte] {
 			return
 		}
 		cursor := bucket.Cursor()
-		key, value := cursor.Seek([]byte(to))
+		var value []byte
+		key, _ := cursor.Seek([]byte(to))
 		if key == nil {
 			key, value = cursor.Last()
 		} else {

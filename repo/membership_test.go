@@ -38,7 +38,7 @@ func TestARefusedJoinChangesNothing(t *testing.T) {
 		{"new", dead, api.CodeUnavailable, gone.listen},
 		{"HUB", good, api.CodeConflict, "in use"},
 		{"a/b", good, api.CodeInvalid, "cannot name"},
-		{"", good, api.CodeInvalid, "--name"},
+		{"no spaces", good, api.CodeInvalid, "--name"},
 	} {
 		p.wanted.Name, p.wanted.Ticket = c.name, c.ticket
 		refused(t, p.tryUp(), c.code, c.words)

@@ -13,17 +13,20 @@ process "archive" {
   }
 
   step "read" {
-    service = "document.read"
-    input   = { path = input.path }
+    service   = "document.read"
+    read_only = true
+    input     = { path = input.path }
   }
 
   step "checksum" {
-    service = "document.checksum"
-    input   = step.read
+    service   = "document.checksum"
+    read_only = true
+    input     = step.read
   }
 
   step "count" {
     service      = "document.count"
+    read_only    = true
     input        = step.read
     same_peer_as = "checksum" # the document is there already
   }

@@ -4,8 +4,9 @@ process "batch" {
   input "folder" { type = string }
 
   step "list" {
-    service = "folder.list"
-    input   = { folder = input.folder }
+    service   = "folder.list"
+    read_only = true
+    input     = { folder = input.folder }
   }
 
   each "files" {

@@ -129,5 +129,7 @@ func TestEventsDuringACommitShareTheNext(t *testing.T) {
 		t.Errorf("%d calls ran, and one is committed", r.runs.Load())
 	}
 	r.store.verdicts <- errDiskFull
-	<-r.stopped
+	if err := <-r.stopped; !errors.Is(err, errDiskFull) {
+		t.Errorf("the driver stopped with %v", err)
+	}
 }

@@ -103,6 +103,7 @@ type Block struct {
 	Prefer          *expr.Expr  `cbor:"17,keyasint,omitzero"`
 	SamePeerAs      string      `cbor:"18,keyasint,omitempty"`
 	Anchor          bool        `cbor:"19,keyasint,omitempty"` // some same_peer_as names this step
+	ReadOnly        bool        `cbor:"-"`                     // only checks and tests read it
 
 	Value       *expr.Expr `cbor:"20,keyasint,omitzero"`
 	Need        *expr.Expr `cbor:"21,keyasint,omitzero"`

@@ -96,6 +96,9 @@ func (s *scope) refusal() call.Outcome {
 	return call.Outcome{Kind: call.Permanent, Code: code, Message: s.err.Error()}
 }
 
+// folderVariables are no secrets, and hiding them would garble the paths in errors.
+var folderVariables = []string{"PWD", "HOME"}
+
 // secretFunction offers read to expressions, and notes what it returns.
 func (s *scope) secretFunction(read func(name string) (string, error)) function.Function {
 	return function.New(&function.Spec{
@@ -107,7 +110,7 @@ func (s *scope) secretFunction(read func(name string) (string, error)) function.
 				return cty.NilVal, err
 			}
 			secret := strings.TrimSpace(text[:min(len(text), maxMessage)])
-			if !slices.Contains(s.secrets, secret) {
+			if !slices.Contains(s.secrets, secret) && !slices.Contains(folderVariables, args[0].AsString()) {
 				s.secrets = append(s.secrets, secret, url.QueryEscape(secret))
 			}
 			return cty.StringVal(text), nil

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/osiris-hdb/osiris/internal/testbed"
 )
 
 // The test runs itself twice more, as "left" and "right", each in a network namespace of its own.
@@ -27,7 +29,7 @@ func TestMDNSFindsMembersWhenAllAddressesChange(t *testing.T) {
 		playRight(t)
 	default:
 		if _, err := exec.LookPath("ip"); err != nil {
-			t.Skip("needs the ip command")
+			testbed.Lacks(t, "the ip command")
 		}
 		left := inNamespace(t, "left")
 		left.SysProcAttr.Cloneflags |= syscall.CLONE_NEWUSER
@@ -36,7 +38,7 @@ func TestMDNSFindsMembersWhenAllAddressesChange(t *testing.T) {
 		var output bytes.Buffer
 		left.Stdout, left.Stderr = &output, &output
 		if err := left.Start(); err != nil {
-			t.Skipf("needs network namespaces: %v", err)
+			testbed.Lacks(t, "network namespaces: %v", err)
 		}
 		if err := left.Wait(); err != nil {
 			t.Fatalf("%v\n%s", err, &output)
@@ -88,7 +90,7 @@ func playLeft(t *testing.T) {
 	must(t, err)
 	must(t, right.Start())
 	if err := ip("link add wire type veth peer name wire netns %d", right.Process.Pid); err != nil {
-		t.Skipf("needs veth devices: %v", err)
+		testbed.Lacks(t, "veth devices: %v", err)
 	}
 	h, other := startSide(t, 1, 2)
 	moved := make(chan struct{}, 1)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/engine"
+	"github.com/osiris-hdb/osiris/internal/plan"
 )
 
 // effects lists the steps of which a call succeeded, or may have, and was not undone.
@@ -16,7 +17,7 @@ func (r *run) effects() []Effect {
 			undone[a.Undoes], succeeded[a.Key] = true, true
 		case a.status != engine.AttemptFailed:
 			doubtful[a.Key] = true
-		case a.outcome.Kind == call.Permanent && r.isPivot(a): // the service has settled the doubt
+		case a.outcome.Kind == call.Permanent && r.step(a).Pivot: // the service has settled the doubt
 			doubtful[a.Key] = false
 		}
 	}
@@ -25,20 +26,20 @@ func (r *run) effects() []Effect {
 	for _, a := range r.attempts {
 		effect := Effect{Step: a.Step, Service: a.Service, Certain: succeeded[a.Key]}
 		left := a.Undoes == "" && (succeeded[a.Key] || doubtful[a.Key]) && !undone[a.Key] && !children[a.Instance]
-		if left && !slices.Contains(effects, effect) {
+		if left && !r.step(a).ReadOnly && !slices.Contains(effects, effect) {
 			effects = append(effects, effect)
 		}
 	}
 	return effects
 }
 
-func (r *run) isPivot(a *attempt) bool {
+func (r *run) step(a *attempt) *plan.Block {
 	for b := range r.plans[engine.Lookup(&r.home().store, a.Instance).Plan].Body.All {
 		if b.Name == a.Step {
-			return b.Pivot
+			return b
 		}
 	}
-	return false
+	return &plan.Block{}
 }
 
 // markUndoneChildren finds the instances below one that a calling step's compensation has undone.

@@ -14,10 +14,10 @@ import (
 // Later is a block after the sequence that can fail, or nil.
 func (c *checker) backward(s *plan.Sequence, later *plan.Block) {
 	for _, b := range slices.Backward(s.Blocks) {
-		if b.Kind == plan.Step && b.Compensate == nil && !b.Pivot && later != nil {
+		if b.Kind == plan.Step && b.Compensate == nil && !b.Pivot && !b.ReadOnly && later != nil {
 			warning := source.Errorf(c.ranges[b], "Step is not undone",
 				"Step %q has no compensate block, so what it did stays in place if %s fails. "+
-					"Add one if the step changes anything.", b.Name, c.describe(later))
+					"Add one, or read_only = true if the step changes nothing.", b.Name, c.describe(later))
 			warning.Severity = hcl.DiagWarning
 			c.diags = append(c.diags, warning)
 		}

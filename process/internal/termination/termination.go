@@ -4,6 +4,7 @@ package termination
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -27,6 +28,7 @@ func Check(p *plan.Process, ranges map[*plan.Block]hcl.Range) hcl.Diagnostics {
 	}
 	if len(c.diags) == 0 && compensates {
 		c.backward(p.Body, nil)
+		slices.Reverse(c.diags)
 	}
 	return c.diags
 }
