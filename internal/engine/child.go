@@ -29,7 +29,7 @@ func (e *Engine) spawn(w *work) {
 	}
 	depth := 0
 	if !c.Detached {
-		depth = e.liveInstance(t.Instance).Depth + 1
+		depth = t.Depth + 1
 	}
 	input, err := p.CheckInput(c.Input)
 	switch {

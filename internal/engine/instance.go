@@ -104,6 +104,7 @@ func (e *Engine) newInstance(s Start) *Instance {
 
 func (e *Engine) begin(inst *Instance, p *plan.Process) {
 	t := flow.New(inst.ID, p, inst.Input)
+	t.Depth = inst.Depth
 	timeout, failure := t.Timeout(p)
 	if failure != nil {
 		t.Phase, t.Failure = flow.Done, failure

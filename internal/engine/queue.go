@@ -151,8 +151,9 @@ func (e *Engine) shareCall(w *work) {
 // start gives the first waiting call a place, unless it turns out not to be run after all.
 func (e *Engine) start(w *work, s *service) {
 	t := w.Token
+	stopped := t.Stop != nil && w.Boot != e.meta.Boot // while it ran, before a crash
 	e.noteCrash(w)
-	if t.Phase != flow.Calling || t.Call.Deadline != 0 && e.now.UnixNano() >= t.Call.Deadline {
+	if stopped || t.Phase != flow.Calling || t.Call.Deadline != 0 && e.now.UnixNano() >= t.Call.Deadline {
 		e.resume(w)
 		return
 	}

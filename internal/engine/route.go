@@ -79,10 +79,21 @@ func (e *Engine) watchProviders(b *backlog, service string) {
 		for _, p := range providers {
 			if p.Seat != e.seat {
 				e.probe(e.link(p.Seat))
+				e.noticeRecovery(p)
 			}
 		}
 		e.watchProviders(b, service)
 	})
+}
+
+// noticeRecovery wakes the calls that wait because a receipt said that a provider was broken. If the
+// provider list never showed that, then the recovery is no change to it, and causes no event.
+func (e *Engine) noticeRecovery(p call.Provider) {
+	l := e.link(p.Seat)
+	if receipted := l.loads[p.Service]; receipted.Broken && receipted.Stamp < p.Load.Stamp {
+		delete(l.loads, p.Service)
+		e.ServiceChanged(p.Service)
+	}
 }
 
 // choose picks a call's provider, and probes those that it could not use for want of a session.

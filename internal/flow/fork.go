@@ -140,7 +140,7 @@ func (t *Token) UndoFork(seat wire.Seat) *Join {
 func (t *Token) open(j *Join, seat wire.Seat, mark string, total int) {
 	j.Scope = t.Branch + mark + t.nextSerial() + "."
 	j.Stash, j.Total, j.Hop = j.Scope, total, t.Hop
-	j.Template = &Token{Instance: t.Instance, Plan: t.Plan, Join: seat, Pivot: t.Pivot, Step: t.Step}
+	j.Template = &Token{Instance: t.Instance, Plan: t.Plan, Depth: t.Depth, Join: seat, Pivot: t.Pivot, Step: t.Step}
 	t.Phase, t.Call, t.Last = Joining, nil, nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
-	"maps"
 
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/value"
@@ -114,11 +113,20 @@ func (j *Join) count(t *Token, part *Part) {
 		j.Won++
 		part.Won, part.Value = true, t.Last
 		j.Weight.add(t.Undo)
-		if j.Shape == shapeBranches && len(t.Peers) > 0 {
-			maps.Copy(t.Peers, j.Peers)
-			j.Peers = t.Peers
+		if j.Shape == shapeBranches {
+			j.notePeers(t)
 		}
 		j.checkSize(part)
+	}
+}
+
+// notePeers keeps the peers that a branch has added or changed. What it only inherited may be from
+// an earlier round of a loop, and must not replace the news of its sibling.
+func (j *Join) notePeers(t *Token) {
+	for step, peer := range t.Peers {
+		if peer != j.Template.Peers[step] {
+			j.Peers = withPeer(j.Peers, step, peer)
+		}
 	}
 }
 
@@ -156,8 +164,8 @@ func (j *Join) Close(t *Token, parts iter.Seq[Part], lists [][]Undo) {
 		}
 		t.Undo = append(t.Undo, record)
 	}
-	if len(j.Peers) > 0 {
-		t.Peers = j.Peers
+	for step, peer := range j.Peers {
+		t.Peers = withPeer(t.Peers, step, peer)
 	}
 	result := j.result(parts)
 	if err := value.Check(result); err != nil {

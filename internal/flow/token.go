@@ -51,11 +51,12 @@ type Token struct {
 	// Branch is empty for the root. A fork's scope is its parent's Branch, a serial and a dot; a
 	// branch's is that scope, a number and a slash. So a prefix names a subtree.
 	Branch string    `cbor:"3,keyasint,omitempty"`
-	Join   wire.Seat `cbor:"4,keyasint,omitempty"` // where a branch reports
-	Root   int       `cbor:"5,keyasint,omitempty"` // the sequence that it runs; 0 if it only calls or undoes
-	Path   []string  `cbor:"6,keyasint,omitempty"` // the blocks around Root, for people
-	Hop    uint64    `cbor:"7,keyasint,omitempty"` // a Lamport clock over the instance's history
-	Serial int       `cbor:"8,keyasint,omitempty"` // numbers the branch's calls, forks and undo records
+	Join   wire.Seat `cbor:"4,keyasint,omitempty"`  // where a branch reports
+	Root   int       `cbor:"5,keyasint,omitempty"`  // the sequence that it runs; 0 if it only calls or undoes
+	Path   []string  `cbor:"6,keyasint,omitempty"`  // the blocks around Root, for people
+	Hop    uint64    `cbor:"7,keyasint,omitempty"`  // a Lamport clock over the instance's history
+	Serial int       `cbor:"8,keyasint,omitempty"`  // numbers the branch's calls, forks and undo records
+	Depth  int       `cbor:"29,keyasint,omitempty"` // how many parents await the instance
 
 	Phase  Phase                      `cbor:"9,keyasint"`
 	At     int                        `cbor:"10,keyasint,omitempty"`
@@ -156,6 +157,14 @@ func (t *Token) set(name string, value json.RawMessage) {
 		t.Values = map[string]json.RawMessage{}
 	}
 	t.Values[name] = value
+}
+
+func withPeer(peers map[string]string, step, peer string) map[string]string {
+	if peers == nil {
+		peers = map[string]string{}
+	}
+	peers[step] = peer
+	return peers
 }
 
 func addKeepers(keepers []wire.Seat, more ...wire.Seat) []wire.Seat {

@@ -59,10 +59,7 @@ func (r *runner) recordEffect(b *plan.Block, c *Call) bool {
 	if len(c.Tried) > 0 {
 		peer = c.Tried[len(c.Tried)-1]
 		if b.Anchor {
-			if r.Peers == nil {
-				r.Peers = map[string]string{}
-			}
-			r.Peers[b.Name] = peer
+			r.Peers = withPeer(r.Peers, b.Name, peer)
 		}
 	}
 	if b.Compensate == nil {

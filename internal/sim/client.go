@@ -27,7 +27,7 @@ type client struct {
 
 func (r *run) addClient(faulty time.Duration) {
 	r.pending++
-	r.after(r.within(faulty/2), func() {
+	r.after(r.within(faulty/3), func() {
 		c := &client{run: r, home: pick(r.clock, r.homes...), site: model.Site(fmt.Sprint("~", len(r.clients)))}
 		r.clients = append(r.clients, c)
 		r.pending--

@@ -23,7 +23,7 @@ type cluster struct {
 	services services
 	faults   faults
 	crashed  bool // a seat has stopped without notice
-	commits  int
+	written  int  // bytes, in all commits
 
 	seen   map[string]bool // the situations that the run has reached
 	digest hash.Hash64     // of all that was committed, and when

@@ -8,5 +8,5 @@
 // The same seed gives the same run:
 //
 //	go test ./internal/sim -run Seeds -first 1000 -seeds 5000
-//	go test ./internal/sim -run Seeds -first 1234 -seeds 1 -trace
+//	go test ./internal/sim -run Seeds -first 1234 -seeds 1 -story
 package sim

@@ -15,6 +15,7 @@ func (s *seat) carryOut(effects engine.Effects) {
 		a := s.services.begin(s, run.Request)
 		s.life.running[run.ID] = a
 		s.later(a.takes, func() { s.finish(run.ID, a) })
+		s.provoke()
 	}
 	for _, id := range effects.Interrupts {
 		s.interrupt(id)

@@ -11,16 +11,17 @@ type faults struct {
 	lostGossip  int
 	blows       []func(*seat) // to pick from
 	blowEvery   time.Duration
+	provoked    int // in thousandths
 }
 
 func (c *cluster) chooseFaults() {
 	rate := func() int { return pick(c.clock, 0, 0, 3, 25) }
 	c.faults = faults{
 		slowCommits: rate(), slowFrames: rate(), repeats: rate(), lostStops: 3 * rate(), lostGossip: 3 * rate(),
-		blowEvery: pick(c.clock, 100*time.Millisecond, 500*time.Millisecond, 2*time.Second),
+		blowEvery: pick(c.clock, 300*time.Millisecond, 2*time.Second, 5*time.Second), provoked: pick(c.clock, 0, 10, 30, 100),
 	}
 	blows := []func(*seat){
-		(*seat).crash, (*seat).crashWhenBusy, (*seat).crashWhenBusy, (*seat).restart,
+		(*seat).crash, (*seat).crash, (*seat).crash, (*seat).restart,
 		(*seat).loseSession, (*seat).stallSession, (*seat).cutOff, (*seat).breakServices,
 	}
 	for _, blow := range blows {
@@ -33,27 +34,25 @@ func (c *cluster) chooseFaults() {
 // strike deals blows to seats until the faults are healed.
 func (c *cluster) strike() {
 	c.after(c.within(3*c.faults.blowEvery), func() {
-		if len(c.faults.blows) == 0 {
-			return
+		if len(c.faults.blows) > 0 {
+			pick(c.clock, c.seats...).suffer()
+			c.strike()
 		}
-		if s := pick(c.clock, c.seats...); s.life != nil {
-			pick(c.clock, c.faults.blows...)(s)
-		}
-		c.strike()
 	})
 }
 
-// crashWhenBusy waits a little for a moment at which a crash loses something.
-func (s *seat) crashWhenBusy() {
-	var lurk func(int)
-	lurk = func(tries int) {
-		if len(s.life.running) > 0 && (s.life.committing != nil || s.life.engine.Dirty() || s.chance(5)) {
-			s.crash()
-		} else if tries > 0 {
-			s.later(s.within(5*time.Millisecond), func() { lurk(tries - 1) })
-		}
+// provoke may follow what a seat has just done with a blow, since those that come at such a moment
+// have the most to destroy.
+func (s *seat) provoke() {
+	if s.IntN(1000) < s.faults.provoked {
+		s.later(s.within(4*time.Millisecond), s.suffer)
 	}
-	lurk(200)
+}
+
+func (s *seat) suffer() {
+	if s.life != nil && len(s.faults.blows) > 0 {
+		pick(s.clock, s.faults.blows...)(s)
+	}
 }
 
 func (s *seat) restart() {

@@ -87,6 +87,7 @@ func (l *ledger) begin(on *seat, request call.Request) *attempt {
 	l.checkKey(e, a)
 	l.checkProvider(on, e, a)
 	l.checkCommitted(a)
+	l.checkStop(on, e, a)
 	switch {
 	case l.now.Before(on.brokenUntil) && !e.gathered:
 		l.seen["unavailable"] = true
@@ -175,6 +176,18 @@ func (l *ledger) checkCommitted(a *attempt) {
 		}
 	}
 	violated("%s runs before the commit that created it", a.Key)
+}
+
+// checkStop checks the one seat that a stop has surely reached: the home that acknowledged it.
+func (l *ledger) checkStop(on *seat, e *effect, a *attempt) {
+	c := l.client(e.Site)
+	if c == nil || c.home != on || c.id != a.Instance {
+		return
+	}
+	pivot := func(other *effect) bool { return other.instance == c.id && other.Pivot }
+	if c.forced || c.cancelled && a.Undoes == "" && !l.helped[c.id] && !slices.ContainsFunc(l.effects, pivot) {
+		violated("%s begins %s after it has acknowledged a cancel", on.name, a.Key)
+	}
 }
 
 func (l *ledger) checkRepeat(e *effect) {

@@ -15,7 +15,7 @@ import (
 const (
 	lazyCommit = 10 * time.Millisecond
 	// shortestTurn lets time pass for a seat that always has more to do.
-	shortestTurn = 20 * time.Microsecond
+	shortestTurn = 100 * time.Microsecond
 )
 
 // seat drives one engine as package driver does.
@@ -106,6 +106,7 @@ func (s *seat) turn(event func(*engine.Engine)) {
 		l.committing = &commit{l.engine.Cut(), l.waiters}
 		l.waiters, l.dirtySince = nil, time.Time{}
 		s.later(s.commitTime(), s.land)
+		s.provoke()
 	}
 	s.carryOut(l.engine.Effects())
 	if l.closed && l.committing == nil {
@@ -157,11 +158,11 @@ func (s *seat) land() {
 
 func (s *seat) apply(writes []kv.Write) {
 	s.store.Apply(writes)
-	s.commits++
 	_ = binary.Write(s.digest, binary.BigEndian, s.now.UnixNano())
 	for _, w := range writes {
 		_, _ = io.WriteString(s.digest, w.Key)
 		s.digest.Write(w.Value)
+		s.written += len(w.Key) + len(w.Value)
 	}
 }
 
@@ -221,5 +222,5 @@ func (s *seat) stop() {
 	for _, answer := range l.waiters {
 		answer(false)
 	}
-	s.after(s.within(3*time.Second), s.boot)
+	s.after(s.delay(200*time.Millisecond, 25, 5*time.Second), s.boot)
 }

@@ -59,12 +59,12 @@ func Run(seed uint64, options Options) (report Report, err error) {
 	r.cluster = newCluster(seed, text)
 	r.ledger = newLedger(r)
 	r.trace, r.services = options.Trace, r.ledger
-	faulty := time.Second + r.within(15*time.Second)
+	faulty := time.Second + r.within(20*time.Second)
 	r.layOut(faulty, options.WholePlans)
 	r.chooseFaults()
 	r.strike()
 	r.after(faulty, func() { r.faults = faults{} })
-	for range 1 + r.IntN(4) {
+	for range 1 + r.IntN(10) {
 		r.addClient(faulty)
 	}
 	r.play(epoch.Add(faulty))
@@ -122,12 +122,12 @@ func (r *run) play(healed time.Time) {
 			if r.now.After(healed) && r.pending == 0 && r.settled() {
 				return
 			}
-			if r.commits > audited {
+			if r.written > audited {
 				r.audit()
 			}
 			r.operate()
 			wait := r.within(time.Second + max(0, r.now.Sub(healed))/4)
-			patrol, audited = r.now.Add(wait), r.commits
+			patrol, audited = r.now.Add(wait), r.written
 			r.after(wait, func() {})
 		}
 		if r.now.Sub(healed) > patience || events > maxEvents {

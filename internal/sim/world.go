@@ -84,11 +84,11 @@ func (w *world) Current(name string) (*plan.Process, int, bool) {
 }
 
 func (w *world) Providers(service string) ([]call.Provider, bool) {
-	if !w.asked[service] {
+	list, held := w.providers[service]
+	if !held && !w.asked[service] {
 		w.asked[service] = true
 		w.seat.after(w.seat.gossipTime(), func() { w.refresh(service) })
 	}
-	list, held := w.providers[service]
 	return list, held
 }
 

@@ -139,6 +139,8 @@ func (g *generator) source(at place) *expression {
 
 func (g *generator) number(at place) *expression {
 	switch {
+	case at.times < many && g.chance(1): // enough work that the engine lets others have a turn
+		return &expression{"length(range(21000))", literal(21000).eval}
 	case at.loop && g.chance(20):
 		return variable("loop").attribute("index")
 	case at.loop && g.chance(25): // never all of the state, which would double in each round
