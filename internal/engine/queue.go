@@ -47,6 +47,9 @@ func (e *Engine) dequeue(w *work) {
 	s := e.service(listName(w.Index))
 	s.waiting--
 	e.review(s)
+	if !s.resting { // it has had a working provider, so any wait for another begins anew
+		w.Token.Call.GiveUp = 0
+	}
 	e.noteCrash(w)
 }
 

@@ -111,7 +111,6 @@ func TestBlockedCallNoticesRecoveryWithoutAnEvent(t *testing.T) {
 	s.expect(s.start(), api.Completed)
 	delete(s.home.world.asked, "work") // gossip no longer reaches it
 	s.direct = func(a *attempt) { a.outcome, s.direct = call.Outcome{Kind: call.Unavailable}, func(*attempt) {} }
-	s.seat(2).brokenUntil = s.now
 	first := s.start()
 	s.pass(100 * time.Millisecond)
 	second := s.start()
@@ -192,4 +191,22 @@ func TestChildrenNestOnlySoDeep(t *testing.T) {
 	if count := len(slices.Collect(engine.Newest(&s.home.store, "", "", true, true))); inst.Failure.Code != call.CodeTooLarge || count != 65 {
 		t.Errorf("%d instances, and the first failed with %+v", count, inst.Failure)
 	}
+}
+
+func TestTimeInAQueueDoesNotCountAsWaitingForAProvider(t *testing.T) {
+	s := newScene(t, `process "p" {
+  each "items" {
+    items       = range(65)
+    concurrency = 65
+    step "work" {
+      service          = "work"
+      provider_timeout = "2m"
+    }
+  }
+}`, []string{"work"})
+	s.direct = func(a *attempt) { a.takes = 5 * time.Minute }
+	id := s.start() // its calls begin by waiting for the provider list
+	s.pass(4*time.Minute + 30*time.Second)
+	s.seat(2).shutDown(time.Minute)
+	s.expect(id, api.Completed)
 }

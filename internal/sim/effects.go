@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"strings"
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/call"
@@ -33,7 +34,7 @@ func (s *seat) carryOut(effects engine.Effects) {
 		s.seat(suspect.Seat).suspect(suspect.Service)
 	}
 	for _, warning := range effects.Warnings {
-		if s.logf("%s warns: %s", s.name, warning); s.brokenUntil.IsZero() {
+		if s.logf("%s warns: %s", s.name, warning); !strings.HasPrefix(warning, "cannot run the service") {
 			violated("%s warns: %s", s.name, warning)
 		}
 	}
