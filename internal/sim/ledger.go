@@ -184,10 +184,14 @@ func (l *ledger) checkStop(on *seat, e *effect, a *attempt) {
 	if c == nil || c.home != on || c.id != a.Instance {
 		return
 	}
-	pivot := func(other *effect) bool { return other.instance == c.id && other.Pivot }
-	if c.forced || c.cancelled && a.Undoes == "" && !l.helped[c.id] && !slices.ContainsFunc(l.effects, pivot) {
+	if c.forced || c.cancelled && a.Undoes == "" && !l.helped[c.id] && !l.reachedPivot(c.id) {
 		violated("%s begins %s after it has acknowledged a cancel", on.name, a.Key)
 	}
+}
+
+func (l *ledger) reachedPivot(id string) bool {
+	return slices.ContainsFunc(l.effects, func(e *effect) bool { return e.instance == id && e.Pivot }) ||
+		slices.ContainsFunc(l.instances(), func(child *engine.Instance) bool { return child.Parent == id && model.ReadInput(child.Input).Pivot })
 }
 
 func (l *ledger) checkRepeat(e *effect) {
