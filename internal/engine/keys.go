@@ -27,6 +27,7 @@ const (
 	tableMail      = "s" // instance/kind, name, 0, serial → payload, work key or mark
 	tableRequests  = "k" // number → locks.Request, until the backbone has taken it
 	tableLocking   = "y" // number of the request → work key
+	tableOwners    = "h" // instance → mark, if it or a child has asked for names
 	tableTriggers  = "g" // trigger → TriggerState
 	tablePositions = "z" // trigger, 0, the source's own key → its own value
 	tableLanes     = "l" // trigger/digest of order_by, 0, serial → instance

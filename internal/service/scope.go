@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/url"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -88,6 +89,9 @@ func (s *scope) refusal() call.Outcome {
 }
 
 func (s *scope) noteSecret(text string) {
+	if text == os.Getenv("PWD") || text == os.Getenv("HOME") {
+		return // no secrets, and hiding them would garble the paths in errors
+	}
 	secret := strings.TrimSpace(text[:min(len(text), maxMessage)])
 	if !slices.Contains(s.secrets, secret) {
 		s.secrets = append(s.secrets, secret, url.QueryEscape(secret))
