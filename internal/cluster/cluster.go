@@ -56,6 +56,14 @@ type Claim struct {
 	Key      string `cbor:"2,keyasint,omitempty"`
 	Instance string `cbor:"3,keyasint,omitempty"`
 	Digest   string `cbor:"4,keyasint,omitempty"` // of the input
+	// Occurrence is set on a schedule's firing, in Unix nanoseconds.
+	Occurrence int64 `cbor:"5,keyasint,omitempty"`
+}
+
+// Occurrence is a time at which a process's schedule comes due.
+type Occurrence struct {
+	Process string
+	At      time.Time
 }
 
 // Repo is a peer's view of the roster and of the repositories of processes, services and load.
@@ -99,7 +107,11 @@ type Repo interface {
 	DropPlans(ctx context.Context, since time.Time, inUse func() (map[string]bool, error)) error
 	Replica() api.Replica
 
+	// AwaitDue returns once this peer leads the backbone and occurrences are due. Each stays due
+	// until it is claimed or too old. It is for one caller at a time.
+	AwaitDue(ctx context.Context) ([]Occurrence, error)
 	// Claim returns the claim that holds the key: this one, or an earlier. Repeating it is harmless.
+	// If an occurrence is passed over, its key has no holder, and the claim returned is zero.
 	Claim(ctx context.Context, claim Claim) (Claim, error)
 	// Release drops those of the claims that are held by the instance that they name.
 	Release(ctx context.Context, claims []Claim) error

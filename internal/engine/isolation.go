@@ -61,7 +61,7 @@ func (e *Engine) withdraw(w *work) {
 }
 
 func (e *Engine) releaseNames(id string) {
-	if e.meta.Asked > 0 && HasNames(e.store, id) {
+	if HasNames(e.store, id) {
 		e.store.Delete(tableOwners + id)
 		e.ask(locks.Request{Kind: locks.Release, Owner: id})
 	}

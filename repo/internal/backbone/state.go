@@ -40,7 +40,10 @@ type state struct {
 	Processes map[string]Process       `cbor:"4,keyasint,omitempty"`
 	Plans     map[string][]byte        `cbor:"5,keyasint,omitempty"` // of every version, by hash
 	Claims    map[string]cluster.Claim `cbor:"6,keyasint,omitempty"`
-	Locks     *locks.Table             `cbor:"-"` // it has an encoding of its own
+	Locks     *locks.Table             `cbor:"-"`                    // it has an encoding of its own
+	Schedules map[string]Schedule      `cbor:"7,keyasint,omitempty"` // by process
+	// Starting has the time of the grant, by instance, of firings that have yet to ask for their name.
+	Starting map[string]time.Time `cbor:"8,keyasint,omitempty"`
 }
 
 func newState() *state {
@@ -50,6 +53,8 @@ func newState() *state {
 		Plans:     map[string][]byte{},
 		Claims:    map[string]cluster.Claim{},
 		Locks:     locks.New(),
+		Schedules: map[string]Schedule{},
+		Starting:  map[string]time.Time{},
 	}
 }
 
@@ -59,6 +64,7 @@ func (s *state) clone() *state {
 	c := *s
 	c.Tickets, c.Processes = maps.Clone(s.Tickets), maps.Clone(s.Processes)
 	c.Plans, c.Claims = maps.Clone(s.Plans), maps.Clone(s.Claims)
+	c.Schedules, c.Starting = maps.Clone(s.Schedules), maps.Clone(s.Starting)
 	return &c
 }
 
@@ -78,10 +84,11 @@ func (s *state) apply(index uint64, c Command) Result {
 	case c.Undeploy != "":
 		return s.undeploy(index, c)
 	case c.Claim != nil:
-		return s.claim(c.Claim)
+		return s.claim(c.Claim, c.Time)
 	case c.Release != nil:
 		return s.release(c.Release)
 	case c.Exchange != nil:
+		s.heardFrom(c.Exchange.Requests)
 		return Result{Verdicts: s.Locks.Apply(*c.Exchange)}
 	}
 	return Result{Refusal: api.Errorf(api.CodeInvalid, "the backbone does not know this command; run one version of Osiris on all peers")}
@@ -161,6 +168,7 @@ func (s *state) deploy(index uint64, c Command) Result {
 				Index: index, Command: c.ID, Services: slices.Compact(services),
 			}
 			s.Processes[d.Name] = p
+			s.reschedule(d.Name, d.Schedule, c.Time)
 		}
 		if s.Plans[d.Hash] == nil {
 			s.Plans[d.Hash] = d.Plan
@@ -176,6 +184,7 @@ func (s *state) undeploy(index uint64, c Command) Result {
 	case ok && !p.Undeployed:
 		p.Undeployed, p.Index, p.Command = true, index, c.ID
 		s.Processes[p.Name] = p
+		s.reschedule(p.Name, nil, c.Time)
 	case !ok || p.Command != c.ID:
 		return Result{Refusal: s.notDeployed(c.Undeploy)}
 	}
@@ -191,12 +200,16 @@ func (s *state) notDeployed(name string) *api.Error {
 	return api.Errorf(api.CodeNotFound, "no process %q is deployed; `osiris processes` lists those that are", name)
 }
 
-func (s *state) claim(claims []cluster.Claim) Result {
+func (s *state) claim(claims []cluster.Claim, now time.Time) Result {
 	holders := make([]cluster.Claim, len(claims))
 	for i, c := range claims {
 		key := claimKey(c)
 		holder, held := s.Claims[key]
-		if !held {
+		granted := !held
+		if c.Occurrence != 0 {
+			granted = s.fire(c, now)
+		}
+		if granted {
 			holder, s.Claims[key] = c, c
 		}
 		holders[i] = holder
