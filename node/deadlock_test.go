@@ -30,7 +30,7 @@ process "crossing" {
   step "first" {
     service = "do"
     writes  = [input[0]]
-    compensate { service = "undo" }
+    compensate { service = "work" }
   }
   wait "go" { signal = "go" }
   %s
@@ -60,7 +60,7 @@ func TestTheYoungerOfADeadlockBeginsAgainWithItsSignalsAndFreshKeys(t *testing.T
 		"child": callChild, "child in a try": caught(callChild), "child in a branch": forked(callChild),
 	} {
 		t.Run(name, func(t *testing.T) {
-			a, b := twoHomes(t, crossing(blocks), echo("undo"))
+			a, b := twoHomes(t, crossing(blocks), echo("work"))
 			older, younger := deadlock(a, b)
 			if got := a.ends(older, api.Completed).Restarts; got != 0 {
 				t.Errorf("the older one has %d restarts", got)
@@ -86,7 +86,7 @@ func TestTheYoungerOfADeadlockBeginsAgainWithItsSignalsAndFreshKeys(t *testing.T
 
 func TestACancelDuringTheUndoOfARestartEndsTheInstance(t *testing.T) {
 	undos, release := make(chan Call, 2), make(chan struct{})
-	a, b := twoHomes(t, crossing(takeSecond), held("undo", undos, release))
+	a, b := twoHomes(t, crossing(takeSecond), held(undos, release))
 	older, younger := deadlock(a, b)
 	<-undos
 	b.cancel(younger, false)

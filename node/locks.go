@@ -8,6 +8,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/courier"
 	"github.com/osiris-hdb/osiris/internal/engine"
+	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/locks"
 )
 
@@ -66,6 +67,15 @@ func (p *peer) addNames(ctx context.Context, instance *api.Instance, home trace)
 		instance.Holds = append(instance.Holds, api.Hold{Name: hold.Name, Mode: mode(hold.Write)})
 	}
 	return standing.Obstacles
+}
+
+// ownerOfNames returns the id under which the backbone knows an instance, or "" if this is not its
+// home or none of its family has asked for a name.
+func ownerOfNames(store kv.Reader, id string) string {
+	if instance := engine.Lookup(store, id); instance != nil && engine.HasNames(store, instance.Owner()) {
+		return instance.Owner()
+	}
+	return ""
 }
 
 // noteStall adds to the waits for names that this home cannot reach the backbone, if that is so.

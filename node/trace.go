@@ -43,9 +43,6 @@ func (p *peer) serveTrace(ctx context.Context, _ transport.PeerID, request trace
 		err := p.do(ctx, func(e *engine.Engine) {
 			for i, id := range request.IDs {
 				traces[i].Holdings, running[i], traces[i].More = e.Holdings(id)
-				if request.Owner {
-					traces[i].Owner = e.Asker(id)
-				}
 			}
 		})
 		if err != nil {
@@ -54,6 +51,9 @@ func (p *peer) serveTrace(ctx context.Context, _ transport.PeerID, request trace
 	}
 	err := p.seat.View(func(store kv.Reader) {
 		for i, id := range request.IDs {
+			if request.Owner && request.Live {
+				traces[i].Owner = ownerOfNames(store, id)
+			}
 			p.noteStall(traces[i].Holdings)
 			traces[i].readJournal(store, id, request, running[i])
 		}

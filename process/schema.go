@@ -30,7 +30,7 @@ var (
 	blockSchemas = map[plan.Kind]source.Schema{
 		plan.Step: {
 			Optional: names{"service", "process", "input", "when", "timeout", "provider_timeout", "pivot",
-				"at_most_once", "where", "prefer", "same_peer_as", "reads", "writes"},
+				"at_most_once", "where", "prefer", "same_peer_as", "read_only", "reads", "writes"},
 			Single: names{"retry", "compensate"},
 		},
 		plan.Start:    {Required: names{"process"}, Optional: names{"input", "when"}},

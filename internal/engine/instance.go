@@ -11,7 +11,6 @@ import (
 	"github.com/osiris-hdb/osiris/internal/flow"
 	"github.com/osiris-hdb/osiris/internal/ident"
 	"github.com/osiris-hdb/osiris/internal/kv"
-	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/plan"
 )
 
@@ -30,9 +29,9 @@ type Instance struct {
 	Failure  *flow.Failure   `cbor:"10,keyasint,omitempty"`
 	Finished int64           `cbor:"11,keyasint,omitempty"`
 
-	Parent string `cbor:"12,keyasint,omitempty"`
-	Caller string `cbor:"13,keyasint,omitempty"` // the key of the work that awaits it
-	Depth  int    `cbor:"14,keyasint,omitempty"`
+	Parent  string       `cbor:"12,keyasint,omitempty"`
+	Caller  string       `cbor:"13,keyasint,omitempty"` // the key of the work that awaits it
+	Lineage flow.Lineage `cbor:"14,keyasint,omitzero"`
 
 	Claiming bool          `cbor:"15,keyasint,omitempty"` // it does not run, or show, until its key is its own
 	Pivoted  bool          `cbor:"16,keyasint,omitempty"`
@@ -41,9 +40,7 @@ type Instance struct {
 	HasMail  bool          `cbor:"19,keyasint,omitempty"`
 	Timeout  time.Duration `cbor:"20,keyasint,omitempty"`
 
-	Root       string   `cbor:"21,keyasint,omitempty"` // of a child, its first ancestor
 	Writes     []string `cbor:"22,keyasint,omitempty"` // names that it takes beside its process's
-	Locked     bool     `cbor:"23,keyasint,omitempty"` // it, or a child, has asked for names
 	Restarting bool     `cbor:"24,keyasint,omitempty"` // it is being undone to break a deadlock
 	Restarts   int      `cbor:"25,keyasint,omitempty"`
 
@@ -56,7 +53,7 @@ type Instance struct {
 }
 
 // Owner returns the id in whose name the instance holds names.
-func (inst *Instance) Owner() string { return cmp.Or(inst.Root, inst.ID) }
+func (inst *Instance) Owner() string { return cmp.Or(inst.Lineage.Root, inst.ID) }
 
 // Start is a request for a new instance. Its input has passed the plan's CheckInput.
 type Start struct {
@@ -131,8 +128,9 @@ func (e *Engine) newID() string {
 
 func (e *Engine) begin(inst *Instance, p *plan.Process) {
 	t, timeout := flow.New(inst.ID, p, inst.Input, inst.Writes)
+	t.Lineage = inst.Lineage
 	if len(inst.Writes) > 0 {
-		inst.Locked = true // the backbone expects to hear from it, even if it fails before it asks
+		e.store.Put(tableOwners+inst.ID, mark) // the backbone expects to hear from it, even if it fails before it asks
 	}
 	if timeout > 0 && (inst.Timeout == 0 || timeout < inst.Timeout) {
 		inst.Timeout = timeout
@@ -226,9 +224,7 @@ func (e *Engine) end(inst *Instance, status string, failure *flow.Failure) {
 		e.deleteAll(scoped(tableMail, inst.ID, mailKey))
 		e.deleteAll(scoped(tableMail, inst.ID, mailUsed))
 	}
-	if inst.Locked {
-		e.ask(locks.Request{Kind: locks.Release, Owner: inst.ID})
-	}
+	e.releaseNames(inst.ID)
 	e.put(tableEnded+inst.ID, inst)
 	e.batch.Settled, e.urgent = append(e.batch.Settled, inst), true
 	if inst.Caller != "" {

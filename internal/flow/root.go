@@ -31,3 +31,12 @@ func New(instance string, p *plan.Process, input json.RawMessage, writes []strin
 func (t *Token) Succeed(undone *Token) {
 	t.Restarts, t.Serial, t.Hop, t.Keepers = undone.Restarts+1, undone.Serial, undone.Hop, undone.Keepers
 }
+
+// ChildLineage returns the lineage of a child that the token calls. It also says in whose name the
+// token itself holds names.
+func (t *Token) ChildLineage() Lineage {
+	if t.Lineage.Root == "" {
+		return Lineage{Depth: 1, Root: t.Instance, Pivoted: t.Pivot != 0}
+	}
+	return Lineage{Depth: t.Lineage.Depth + 1, Root: t.Lineage.Root, Pivoted: t.Lineage.Pivoted}
+}
