@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"time"
 	"unicode/utf8"
 
 	"github.com/osiris-hdb/osiris/examples/image-search/internal/index"
@@ -21,10 +23,8 @@ var pictureName = regexp.MustCompile(`(?i)\.(png|jpe?g)$`)
 // export waits until the index matches the folder, and writes the page of one search.
 func export(ctx context.Context, library *node.Node, pictures folder, entries *index.Index, o options) error {
 	a := audit{pictures: pictures, entries: entries, unreadable: map[string]string{}}
-	for indexing(ctx, library.URL(), library.Token()) || !a.passes() {
-		if err := pause(ctx); err != nil {
-			return err
-		}
+	if err := a.await(ctx, library); err != nil {
+		return err
 	}
 	paths, err := entries.Paths()
 	if err != nil {
@@ -57,10 +57,28 @@ type audit struct {
 	unreadable map[string]string // path → the stamp with which it was found so
 }
 
+// await gives up if the index differs while nothing happens, as after a cancelled update.
+func (a audit) await(ctx context.Context, library *node.Node) error {
+	const patience = time.Minute
+	for lastBusy := time.Now(); ; {
+		switch {
+		case indexing(ctx, library.URL(), library.Token()):
+			lastBusy = time.Now()
+		case a.passes():
+			return nil
+		case time.Since(lastBusy) > patience:
+			return errors.New("the index differs from the folder, and no update is coming; build a new one with another -data")
+		}
+		if err := pause(ctx); err != nil {
+			return err
+		}
+	}
+}
+
 func (a audit) passes() bool {
 	current, complete := 0, true
 	_ = filepath.WalkDir(string(a.pictures), func(path string, file fs.DirEntry, err error) error {
-		if err != nil || !file.Type().IsRegular() || !pictureName.MatchString(path) || !utf8.ValidString(path) {
+		if err != nil || file.IsDir() || !pictureName.MatchString(path) || !utf8.ValidString(path) {
 			return nil // the trigger reports none of these either
 		}
 		stamp := stampOf(path)

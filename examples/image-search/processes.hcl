@@ -60,10 +60,8 @@ process "insert_image" {
       output = "indexed"
     }
 
-    option "no_picture" {
-      on     = ["missing", "unreadable", "too_large"]
-      output = error.code
-    }
+    # A file that is "missing", "unreadable" or "too_large" stays out of the index.
+    option "no_picture" { output = error.code }
   }
 
   output = input.removed ? "removed" : step.insert

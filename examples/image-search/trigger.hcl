@@ -1,9 +1,11 @@
 trigger "new_picture" {
   process = "insert_image"
 
-  files { dir = try(env("PICTURES"), ".") }
+  files {
+    dir     = try(env("PICTURES"), ".")
+    pattern = "*.{png,jpg,jpeg}"
+  }
 
-  when     = can(regex("(?i)\\.(png|jpe?g)$", event.path))
   input    = { path = event.path, removed = event.change == "removed" }
   order_by = event.path
 }
