@@ -114,6 +114,7 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 		return nil, err
 	}
 	p.tasks.Go(p.sweepForever)
+	p.tasks.Go(p.fireForever)
 	for _, warning := range p.prepareTriggers(ctx, configured) {
 		p.log.Warn(warning)
 	}

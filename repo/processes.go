@@ -161,7 +161,9 @@ func (r *repo) Processes(ctx context.Context) (api.Processes, error) {
 
 func (r *repo) reportProcesses(context.Context, transport.PeerID, struct{}) (api.Processes, error) {
 	err := r.publishAgreed()
-	return api.Processes{Processes: r.heldProcesses()}, err
+	processes := r.heldProcesses()
+	addUpcoming(processes, r.backbone.Upcoming())
+	return api.Processes{Processes: processes}, err
 }
 
 // heldProcesses describes, by name, the processes of which the replica has the definition or a fragment.
@@ -199,5 +201,6 @@ func describe(d deployment, p *plan.Process) api.Process {
 	return api.Process{
 		Name: p.Name, Version: d.Number, Hash: p.Hash, Description: p.Description,
 		Inputs: inputs, Services: append([]string{}, p.Services()...), Deployed: d.Deployed,
+		Schedule: describeSchedule(p.Schedule),
 	}
 }

@@ -84,6 +84,17 @@ type Process struct {
 	Inputs      []Input   `json:"inputs"`
 	Services    []string  `json:"services"`
 	Deployed    time.Time `json:"deployed"`
+	Schedule    *Schedule `json:"schedule,omitempty"`
+}
+
+// Schedule says when a process starts by itself.
+type Schedule struct {
+	Cron     string          `json:"cron"`
+	Timezone string          `json:"timezone"`
+	Input    json.RawMessage `json:"input"`
+	Overlap  string          `json:"overlap"`
+	CatchUp  string          `json:"catch_up"`
+	Next     time.Time       `json:"next,omitzero"` // only the backbone knows it
 }
 
 // Input is one typed field of a process's input.

@@ -1,6 +1,6 @@
 // Package backbone keeps what the peers must agree on, with Raft: the roster, tickets, deployed
-// processes, claims and names. Every peer has a Backbone, through which it reaches the leader; on a peer
-// that may vote, the Backbone also runs a Raft server.
+// processes, schedules, claims and names. Every peer has a Backbone, through which it reaches the leader;
+// on a peer that may vote, the Backbone also runs a Raft server.
 package backbone
 
 import (
@@ -45,6 +45,8 @@ type Backbone struct {
 	locks    lockRoutes
 	claims   chan pendingClaim
 
+	rescheduled chan struct{} // wakes AwaitDue
+
 	ctx    context.Context
 	cancel context.CancelFunc
 	tasks  sync.WaitGroup
@@ -53,6 +55,7 @@ type Backbone struct {
 // New returns a Backbone that can reach the leader. Start makes it take part.
 func New(config Config) *Backbone {
 	b := &Backbone{Config: config, fsm: &fsm{state: newState()}, claims: make(chan pendingClaim, maxClaimBatch)}
+	b.rescheduled = make(chan struct{}, 1)
 	b.ctx, b.cancel = context.WithCancel(context.Background())
 	b.write = NewRoute(b, "write", b.commit)
 	b.liveness = NewRoute(b, "liveness", b.reportLiveness)
@@ -113,6 +116,7 @@ func (b *Backbone) commit(ctx context.Context, _ transport.PeerID, c Command) (R
 	}
 	if t := b.term.Load(); t != nil && c.Claim == nil && c.Release == nil && c.Exchange == nil {
 		poke(t.unpublished)
+		poke(b.rescheduled)
 	}
 	return result, orNil(result.Refusal)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/locks"
+	"github.com/osiris-hdb/osiris/internal/plan"
 )
 
 // Command is one entry of the log. It has one of the fields from Found on. A command whose outcome
@@ -39,10 +40,11 @@ type Invitation struct {
 
 // Definition is a process to deploy.
 type Definition struct {
-	Name     string   `cbor:"1,keyasint,omitempty"`
-	Hash     string   `cbor:"2,keyasint,omitempty"`
-	Plan     []byte   `cbor:"3,keyasint,omitempty"`
-	Services []string `cbor:"4,keyasint,omitempty"`
+	Name     string         `cbor:"1,keyasint,omitempty"`
+	Hash     string         `cbor:"2,keyasint,omitempty"`
+	Plan     []byte         `cbor:"3,keyasint,omitempty"`
+	Services []string       `cbor:"4,keyasint,omitempty"`
+	Schedule *plan.Schedule `cbor:"5,keyasint,omitzero"`
 }
 
 // Result is what a command came to. A refused command has changed nothing.
