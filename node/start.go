@@ -179,7 +179,9 @@ func (p *peer) claim(instance *engine.Instance) {
 }
 
 func claimOf(instance *engine.Instance) cluster.Claim {
-	return cluster.Claim{Process: instance.Process, Key: instance.Key, Instance: instance.ID, Digest: instance.Digest}
+	return cluster.Claim{
+		Process: instance.Process, Key: instance.Key, Instance: instance.ID, Digest: instance.Digest, Occurrence: instance.Occurrence,
+	}
 }
 
 // receive waits for news for a limited time, or until either context ends.

@@ -19,8 +19,8 @@ var (
 	processSchema = source.Schema{
 		Optional:    names{"description", "timeout", "output", "reads", "writes"},
 		Blocks:      append(names{"input"}, kinds...),
-		Single:      names{"defaults"},
-		Unavailable: names{"schedule", "failover"},
+		Single:      names{"defaults", "schedule"},
+		Unavailable: names{"failover"},
 	}
 	inputSchema      = source.Schema{Optional: names{"type", "default", "description"}}
 	defaultsSchema   = source.Schema{Optional: names{"timeout", "provider_timeout"}, Single: names{"retry"}}
@@ -30,7 +30,7 @@ var (
 	blockSchemas = map[plan.Kind]source.Schema{
 		plan.Step: {
 			Optional: names{"service", "process", "input", "when", "timeout", "provider_timeout", "pivot",
-				"at_most_once", "where", "prefer", "same_peer_as", "reads", "writes"},
+				"at_most_once", "where", "prefer", "same_peer_as", "read_only", "reads", "writes"},
 			Single: names{"retry", "compensate"},
 		},
 		plan.Start:    {Required: names{"process"}, Optional: names{"input", "when"}},

@@ -11,6 +11,7 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cli/render"
+	"github.com/osiris-hdb/osiris/internal/source"
 )
 
 const maxDevPeers = 26 // they are named a to z
@@ -22,8 +23,8 @@ func (a *app) devCommand() *cobra.Command {
 		Long: `Start peers a, b, c, ... on loopback, spread the files' services over them, deploy the files'
 processes, and then register their triggers. Everything is removed on exit.
 
-With --run, one instance runs as under "osiris run", and its outcome is the exit code. Without
-it, the cluster serves other commands until Ctrl-C.`,
+With --run, one instance runs as under "osiris run", and its outcome is the exit code; schedules
+do not fire. Without it, the cluster serves other commands until Ctrl-C.`,
 		Example: `  osiris dev . --run invoice --input '{"customer": 12}'
   osiris dev . --peers 5`,
 		Args: takes("PATH..."),
@@ -51,10 +52,31 @@ it, the cluster serves other commands until Ctrl-C.`,
 			if _, err := findProcess(p.processes, *process); err != nil {
 				return err
 			}
+			p.files = withoutSchedules(p.files)
 		}
 		return a.dev(command.Context(), p, newDevCluster(p, *size, logger.open()), request)
 	}
 	return command
+}
+
+// withoutSchedules blanks the schedule blocks in the files' text. All else keeps its line.
+func withoutSchedules(files []*source.File) (blanked []*source.File) {
+	for _, original := range files {
+		f := *original
+		f.Text = slices.Clone(f.Text)
+		for _, process := range f.Blocks("process") {
+			if block := source.Child(process.Body, "schedule"); block != nil {
+				text := block.Range().SliceBytes(f.Text)
+				for i, c := range text {
+					if c != '\n' {
+						text[i] = ' '
+					}
+				}
+			}
+		}
+		blanked = append(blanked, &f)
+	}
+	return blanked
 }
 
 func (a *app) dev(ctx context.Context, p project, cluster *devCluster, request api.StartRequest) (err error) {

@@ -27,20 +27,19 @@ func (e *Engine) spawn(w *work) {
 		e.schedule(w)
 		return
 	}
-	depth, root := 0, ""
+	var lineage flow.Lineage
 	if !c.Detached {
-		parent := e.liveInstance(t.Instance)
-		depth, root = parent.Depth+1, parent.Owner()
+		lineage = t.ChildLineage()
 	}
 	input, err := p.CheckInput(c.Input)
 	switch {
 	case err != nil:
 		t.Fail(call.CodeExpression, fmt.Sprintf("the input does not suit the process %q: %v", c.Process, err))
-	case depth > maxChildDepth:
+	case lineage.Depth > maxChildDepth:
 		t.Fail(call.CodeTooLarge, fmt.Sprintf("child processes nest more than %d deep", maxChildDepth))
 	default:
 		child := e.newInstance(Start{Plan: p, Version: version, Input: input})
-		child.Parent, child.Depth, child.Root, c.Child = t.Instance, depth, root, child.ID
+		child.Parent, child.Lineage, c.Child = t.Instance, lineage, child.ID
 		if !c.Detached {
 			child.Caller, child.Timeout = w.key(), c.Timeout
 			t.Phase = flow.Awaiting

@@ -125,7 +125,7 @@ func PlansInUse(store kv.Reader) map[string]bool {
 // all messages are acknowledged.
 func Live(store kv.Reader) iter.Seq[string] {
 	tables := tableOutbox + tableWork + tableQueue + tableBlocked + tableTimers + tableJoins + tableParts +
-		tableStashes + tableStops + tableInstances + tableClaiming + tableStuck + tableMail + tableRequests + tableLocking + tableLanes
+		tableStashes + tableStops + tableInstances + tableClaiming + tableStuck + tableMail + tableRequests + tableLocking + tableOwners + tableLanes
 	return func(yield func(string) bool) {
 		for table := range strings.SplitSeq(tables, "") {
 			for key := range kv.Prefixed(store, table) {

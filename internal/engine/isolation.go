@@ -50,22 +50,25 @@ func (e *Engine) ask(request locks.Request) uint64 {
 
 // acquire parks a token at its home until it holds its names.
 func (e *Engine) acquire(w *work) {
-	owner := e.liveInstance(w.Token.Instance)
-	pivoted := w.Token.Pivot != 0
-	if owner.Root != "" {
-		owner, pivoted = e.liveInstance(owner.Root), false
-	}
-	if !owner.Locked {
-		owner.Locked = true
-		e.saveInstance(owner)
-	}
-	ticket := e.ask(locks.Request{Kind: locks.Acquire, Owner: owner.ID, Names: w.Token.Names, Pivoted: pivoted || owner.Pivoted})
+	owner := w.Token.ChildLineage()
+	e.store.Put(tableOwners+owner.Root, mark)
+	ticket := e.ask(locks.Request{Kind: locks.Acquire, Owner: owner.Root, Names: w.Token.Names, Pivoted: owner.Pivoted})
 	e.park(w, tableLocking+number(ticket), 0)
 }
 
 func (e *Engine) withdraw(w *work) {
-	e.ask(locks.Request{Kind: locks.Withdraw, Owner: e.liveInstance(w.Token.Instance).Owner(), Ticket: lastNumber(w.Index)})
+	e.ask(locks.Request{Kind: locks.Withdraw, Owner: w.Token.ChildLineage().Root, Ticket: lastNumber(w.Index)})
 }
+
+func (e *Engine) releaseNames(id string) {
+	if HasNames(e.store, id) {
+		e.store.Delete(tableOwners + id)
+		e.ask(locks.Request{Kind: locks.Release, Owner: id})
+	}
+}
+
+// HasNames reports, from a view of a home's store, whether an owner has asked for names and not ended.
+func HasNames(store kv.Reader, owner string) bool { return store.Get(tableOwners+owner) != nil }
 
 // Arbitrated takes a reply of the backbone's table of names. Replies may be repeated, or come late.
 func (e *Engine) Arbitrated(reply locks.Reply) {

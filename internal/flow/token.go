@@ -84,6 +84,14 @@ type Token struct {
 
 	Names    locks.Names `cbor:"29,keyasint,omitzero"`
 	Restarts int         `cbor:"30,keyasint,omitempty"` // of the instance, before this token
+	Lineage  Lineage     `cbor:"31,keyasint,omitzero"`
+}
+
+// Lineage is what the tokens of a child know of the instances that await it. It is zero for others.
+type Lineage struct {
+	Depth   int    `cbor:"1,keyasint,omitempty"`
+	Root    string `cbor:"2,keyasint,omitempty"` // the first ancestor, in whose name it holds names
+	Pivoted bool   `cbor:"3,keyasint,omitempty"` // that one is past a pivot
 }
 
 // Scope is an open try or loop.
@@ -152,6 +160,14 @@ func (t *Token) set(name string, value json.RawMessage) {
 		t.Values = map[string]json.RawMessage{}
 	}
 	t.Values[name] = value
+}
+
+func withPeer(peers map[string]string, step, peer string) map[string]string {
+	if peers == nil {
+		peers = map[string]string{}
+	}
+	peers[step] = peer
+	return peers
 }
 
 func addKeepers(keepers []wire.Seat, more ...wire.Seat) []wire.Seat {
