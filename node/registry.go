@@ -92,16 +92,7 @@ func (r *registry) change(change blocks) error {
 		return err
 	}
 	// Once it is stored, the change goes through whether or not its caller waits.
-	provide := r.provideEvent()
-	err := p.do(p.life, func(e *engine.Engine) {
-		provide(e)
-		for name, t := range change.triggers {
-			if t == nil {
-				e.ForgetTrigger(name)
-			}
-		}
-	})
-	if err != nil || len(change.services) == 0 {
+	if err := p.do(p.life, r.provideEvent()); err != nil || len(change.services) == 0 {
 		return err
 	}
 	return r.publish(p.life)

@@ -55,7 +55,7 @@ func fire(t testing.TB, n *Node, body string) (id string) {
 
 func TestWebhooksAnswerOnBothListeners(t *testing.T) {
 	calls, release := make(chan Call, 1), make(chan struct{})
-	config := loopback(t, "a", nil, held("work", calls, release))
+	config := loopback(t, "a", nil, held(calls, release))
 	config.Hooks = "127.0.0.1:0"
 	n := start(t, config)
 	deploy(t, n, oneStep("p", "work", ""))
@@ -109,6 +109,9 @@ func TestFailedEventsAreKeptShownAndFreed(t *testing.T) {
 		t.Errorf("the event %s waits for %+v", kept.Event, kept.Waiting)
 	}
 	must(n.peer.Cancel(t.Context(), unwanted, false))
+	if got := listedTriggers(n)[0]; got.Failed != 2 || got.ErrorID != mistyped {
+		t.Errorf("after the cancel: %+v", got)
+	}
 	deploy(t, n, oneStep("p", "work", ""))
 	if ended := finish(t, n, undeployed); string(ended.Output) != "1" {
 		t.Errorf("after the deploy: %+v", ended)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/testbed"
@@ -93,7 +94,11 @@ func TestEachFileGetsOneInstanceThroughKills(t *testing.T) {
 			testbed.Must(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(round, "-", i)), nil, 0o600))
 		}
 		a.up()
-		for a.trigger().Events <= uint64(round*perRound) { //nolint:revive // any pause would let the burst end before the kill
+		// Eventually pauses for so long that the burst could end before the kill.
+		for began := time.Now(); a.trigger().Events <= uint64(round*perRound); {
+			if time.Since(began) > testbed.Patience {
+				t.Fatal("no file is reported")
+			}
 		}
 	}
 	crash(a)

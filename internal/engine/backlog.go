@@ -44,19 +44,22 @@ func (e *Engine) ProcessChanged(process string) {
 func (e *Engine) PlanChanged(hash string) { e.wake(topicPlan + hash) }
 
 func (e *Engine) resumeBacklogs() {
-	for from := tableBlocked; ; {
-		topic := ""
-		for key := range e.store.Ascend(from, kv.End(tableBlocked)) {
-			topic = listName(key)
-			break
-		}
-		if topic == "" {
-			return
-		}
+	for _, topic := range e.lists(tableBlocked) {
 		e.backlogs.Set(topic, &backlog{topic: topic})
 		e.wake(topic)
-		from = kv.End(listPrefix(tableBlocked, topic))
 	}
+}
+
+// lists returns the names of a table's lists, without reading through them.
+func (e *Engine) lists(table string) (names []string) {
+	for from, more := table, true; more; {
+		more = false
+		for key := range e.store.Ascend(from, kv.End(table)) {
+			names, from, more = append(names, listName(key)), kv.End(listPrefix(table, listName(key))), true
+			break
+		}
+	}
+	return names
 }
 
 func (e *Engine) block(w *work, topic string, timer int64) *backlog {

@@ -116,8 +116,22 @@ func (e *Engine) clearError(inst *Instance) {
 	if inst.Pending.failed() {
 		e.store.Delete(inst.Pending.Entry)
 		inst.Pending.Entry, inst.Pending.Error = "", ""
-		e.tally(inst.Trigger, func(s *TriggerState) { s.Failed-- })
+		e.tally(inst.Trigger, func(s *TriggerState) {
+			if s.Failed--; s.Culprit == inst.ID {
+				s.Error, s.Culprit = e.lastFailure(inst.Trigger)
+			}
+		})
 	}
+}
+
+// lastFailure returns the error and the id of a trigger's newest failed event, if it has one.
+func (e *Engine) lastFailure(trigger string) (message, id string) {
+	prefix := listPrefix(tableBlocked, topicTrigger+trigger)
+	for _, key := range e.store.Descend(prefix, kv.End(prefix)) {
+		inst := decode[Instance](e.store.Get(string(key)))
+		return inst.Pending.Error, inst.ID
+	}
+	return "", ""
 }
 
 // dismiss takes an event out of the trigger's backlog and the live instances.

@@ -35,6 +35,7 @@ type TriggerState struct {
 }
 
 // SetTriggers replaces the seat's triggers, and gives the events that could not start another try.
+// It forgets the positions of all others, also if a crash came between their removal and this call.
 // A driver calls it with Provide, before anything else.
 func (e *Engine) SetTriggers(triggers []Trigger) {
 	e.triggers.Clear()
@@ -43,6 +44,21 @@ func (e *Engine) SetTriggers(triggers []Trigger) {
 		e.world.Current(trigger.Process) // asking subscribes to it, ahead of the first event
 		e.wake(topicTrigger + trigger.Name)
 	}
+	for _, name := range e.positioned() {
+		if _, registered := e.triggers.Get(name); !registered {
+			e.ForgetTrigger(name)
+		}
+	}
+}
+
+// positioned returns the triggers that have a position or a count of events.
+func (e *Engine) positioned() (names []string) {
+	for name, state := range TriggerStates(e.store) {
+		if state.Events > 0 {
+			names = append(names, name)
+		}
+	}
+	return append(names, e.lists(tablePositions)...)
 }
 
 // Observe takes a source's events, and the changes to its position, into one commit. It returns the
@@ -86,10 +102,7 @@ func (e *Engine) tally(trigger string, change func(*TriggerState)) {
 	if stored := decode[TriggerState](e.store.Get(tableTriggers + trigger)); stored != nil {
 		state = *stored
 	}
-	if change(&state); state.Failed == 0 {
-		state.Error, state.Culprit = "", ""
-	}
-	if state == (TriggerState{}) {
+	if change(&state); state == (TriggerState{}) {
 		e.store.Delete(tableTriggers + trigger)
 	} else {
 		e.put(tableTriggers+trigger, &state)
