@@ -67,7 +67,10 @@ func listPrefix(table, name string) string { return table + name + "\x00" }
 func scopedList(table, instance, name string) string { return listPrefix(table, instance+"/"+name) }
 
 // listName returns the name in a key that begins with a listPrefix.
-func listName(key string) string { return key[1 : len(key)-9] }
+func listName(key string) string {
+	name, _, _ := strings.Cut(key[1:], "\x00")
+	return name
+}
 
 func outboxPrefix(seat wire.Seat) string { return tableOutbox + number(uint64(seat)) }
 

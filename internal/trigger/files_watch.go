@@ -120,7 +120,7 @@ func (w *watch) run(ctx context.Context) error {
 			for range len(w.notifier.notices) {
 				w.noticed(ctx, <-w.notifier.notices)
 			}
-		case <-w.notifier.gaps:
+		case <-w.notifier.gaps: //nolint:errcheck // a rescan mends any of them
 			w.rescanWithin(gapFactor * w.scanTime)
 		case <-timer.C:
 			if err := w.work(ctx); err != nil {
