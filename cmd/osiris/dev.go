@@ -84,6 +84,9 @@ func (a *app) dev(ctx context.Context, p project, cluster *devCluster, request a
 	defer stop()
 	defer func() { err = cmp.Or(err, cluster.remove()) }()
 	if err := a.prepare(ctx, p, cluster); err != nil && ctx.Err() != nil {
+		if request.Process == "" { // Ctrl-C is how it is meant to end, however early
+			return nil
+		}
 		return exitf(exitInterrupted, "Interrupted.")
 	} else if err != nil {
 		return err
