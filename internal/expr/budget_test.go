@@ -37,6 +37,8 @@ var runaways = map[string]string{
 	"contains":      with(`range(100000)`, `[for a in x : contains(x, -1)]`),
 	"hashes":        with(megabyte, `[for i in range(100000) : sha512(x)]`),
 	"flatten":       `flatten(` + doubled + `)`,
+	"yaml layout":   `yamlencode(` + doubled + `)`,
+	"yaml aliases":  `yamldecode("k0: &k0 [1]\n%{ for i in range(60) }k${i + 1}: &k${i + 1} [*k${i}, *k${i}]\n%{ endfor }")`,
 	"equality":      with(doubled, `x == x`),
 }
 

@@ -21,7 +21,7 @@ var library = func() map[string]builtin {
 	all := map[string]builtin{"try": {1, many, nil}, "can": {1, 1, nil}}
 	for _, group := range []map[string]builtin{
 		stringFunctions, patternFunctions, formatFunctions, numberFunctions, listFunctions, objectFunctions,
-		setFunctions, conversionFunctions, encodingFunctions, timeFunctions,
+		setFunctions, conversionFunctions, encodingFunctions, yamlFunctions, timeFunctions,
 	} {
 		maps.Copy(all, group)
 	}

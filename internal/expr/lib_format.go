@@ -13,6 +13,9 @@ var formatFunctions = map[string]builtin{
 	"formatlist": {1, many, formatList},
 }
 
+// widestNumber is where package fmt may put a complaint in the place of the number.
+const widestNumber = 1_000_000
+
 // verbSyntax captures the flags, width, precision, argument number and letter of a verb.
 var verbSyntax = regexp.MustCompile(`^%([-+# 0]*)(\d*)(\.\d*)?(?:\[(\d+)\])?([a-zA-Z%])`)
 
@@ -59,7 +62,8 @@ func looseInt(digits string) int {
 }
 
 func (m *machine) formatOne(flags, width, precision, letter string, arg val) string {
-	size := looseInt(width)/2 + looseInt(strings.TrimPrefix(precision, "."))/2
+	columns, decimals := looseInt(width), looseInt(strings.TrimPrefix(precision, "."))
+	size := columns/2 + decimals/2
 	m.allocate(size, 8)
 	m.spend(size / 4)
 	asJSON := isNull(arg) || isList(arg) || isObject(arg) || strings.Contains(flags, "#")
@@ -69,7 +73,9 @@ func (m *machine) formatOne(flags, width, precision, letter string, arg val) str
 	case letter == "v":
 		arg, letter = m.string(arg), "s"
 	case !strings.Contains("sqt", letter):
-		arg = m.number(arg)
+		if arg = m.number(arg); max(columns, decimals) > widestNumber {
+			m.fail("the width and precision of a number may be %d at most", widestNumber)
+		}
 	}
 	if _, whole := arg.(int64); flags+width+precision == "" && (letter == "s" || letter == "d" && whole) {
 		return m.string(arg)

@@ -104,3 +104,35 @@ func FuzzMatchesAgreeWithRegexp(f *testing.F) {
 		}
 	})
 }
+
+func TestYAML(t *testing.T) {
+	for source, want := range map[string]string{
+		`yamlencode({ b = [1, { c = null }, []], a = "x\ny\n" })`:                  `"\"a\": |\n  x\n  y\n\"b\":\n- 1\n- \"c\": null\n- []\n"`,
+		`yamldecode(yamlencode(["1", "true", " a\n b", "", 1e30, -0.1, {}]))`:      `["1","true"," a\n b","",1000000000000000000000000000000,-0.1,{}]`,
+		`yamldecode("[0x1f, 1_000, 0.10000000000000000001, ~, True, 2030-01-31]")`: `[31,1000,0.10000000000000000001,null,true,"2030-01-31"]`,
+		`yamldecode("- &a {x: 1, y: 1}\n- {y: 2, <<: [*a, {x: 3, 4: z}]}")[1]`:     `{"4":"z","x":1,"y":2}`,
+		`yamldecode("# nothing")`: `null`,
+	} {
+		if got, err := parse(t, source).Eval(nil); err != nil || string(got) != want {
+			t.Errorf("%s = %s, %v; want %s", source, got, err, want)
+		}
+	}
+}
+
+func TestWhatCannotBeWrittenOrReadIsRefused(t *testing.T) {
+	for source, want := range map[string]string{
+		`format("%015000000d", 1)`:            "1000000 at most",
+		`yamldecode("&a [*a]")`:               "256 levels",
+		`yamldecode("a\n---\nb")`:             "first document",
+		`yamldecode("!Ref a")`:                `"!Ref"`,
+		`yamldecode(".inf")`:                  "expected a number",
+		`yamldecode("a: [")`:                  "line 1",
+		`textencodebase64("€", "ISO-8859-1")`: "lacks",
+		`textdecodebase64("/w==", "UTF-8")`:   "are not",
+		`textencodebase64("a", "runes")`:      "IANA",
+	} {
+		if got, err := parse(t, source).Eval(nil); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s = %.40s, %v; want an error with %s", source, got, err, want)
+		}
+	}
+}
