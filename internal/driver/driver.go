@@ -71,16 +71,22 @@ func New() *Driver {
 func (d *Driver) Post(event Event) { d.push(request{event: event}) }
 
 // Do runs an event, and returns once what it did is durable. After an error it may still happen.
-func (d *Driver) Do(ctx context.Context, event Event) error {
+func (d *Driver) Do(ctx context.Context, event Event) (err error) {
 	durable := make(chan struct{})
 	d.push(request{event: event, durable: durable})
 	select {
 	case <-durable:
 		return nil
 	case <-d.done:
-		return ErrStopped
+		err = ErrStopped
 	case <-ctx.Done():
-		return ctx.Err()
+		err = ctx.Err()
+	}
+	select {
+	case <-durable: // a caller that took this for a refusal might start the instance again elsewhere
+		return nil
+	default:
+		return err
 	}
 }
 

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -131,5 +132,26 @@ func TestEventsDuringACommitShareTheNext(t *testing.T) {
 	r.store.verdicts <- errDiskFull
 	if err := <-r.stopped; !errors.Is(err, errDiskFull) {
 		t.Errorf("the driver stopped with %v", err)
+	}
+}
+
+// late is a context that holds up whoever is about to wait on it, as a busy scheduler can.
+type late struct {
+	context.Context
+	pause func()
+}
+
+func (l late) Done() <-chan struct{} {
+	l.pause()
+	return l.Context.Done()
+}
+
+func TestAnEventCommittedJustBeforeAStopIsAcknowledged(t *testing.T) {
+	for range 16 { // a select picks among ready cases at random
+		r := newRig(t)
+		close(r.store.verdicts) // lets the commit of the stop through
+		if err := errors.Join(r.Do(late{t.Context(), r.Stop}, func(*engine.Engine) {}), <-r.stopped); err != nil {
+			t.Fatal(err)
+		}
 	}
 }
