@@ -80,6 +80,9 @@ func (p *peer) serveGet(ctx context.Context, _ transport.PeerID, request homeReq
 	if ended, ok := receive(ctx, p.life, news, request.Wait); ok {
 		return ended, nil
 	}
+	if p.life.Err() != nil { // an answer would have the caller ask again at once, for ever
+		return nil, errStopping
+	}
 	return p.lookupClaimed(ctx, request.ID)
 }
 

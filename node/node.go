@@ -121,6 +121,9 @@ func parse(files []api.File) ([]*source.File, error) {
 	var parsed []*source.File
 	var problems source.Error
 	for _, file := range files {
+		if len(file.Text) > source.MaxSize {
+			return nil, api.Errorf(api.CodeTooLarge, "%s is past the limit of %d MiB for a file; split it", file.Name, source.MaxSize>>20)
+		}
 		f, diagnostics := source.Parse(file.Name, file.Dir, []byte(file.Text))
 		parsed, problems.Diagnostics = append(parsed, f), append(problems.Diagnostics, diagnostics...)
 	}

@@ -111,3 +111,20 @@ func TestGoFunctionsFailAsDocumented(t *testing.T) {
 		}
 	}
 }
+
+func TestAWaitEndsWhenItsSeatStops(t *testing.T) {
+	n := start(t, loopback(t, "a", nil))
+	deploy(t, n, oneStep("p", "absent", ""))
+	id := must(n.Start(t.Context(), "p", "", nil))
+	n.peer.driver.Stop() // as after a failed commit: the store stays open
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	refusal(t, n.Wait(ctx, id, nil), api.CodeUnavailable, "stopping")
+}
+
+func TestOversizedFilesAndKeysAreTooLarge(t *testing.T) {
+	n := start(t, loopback(t, "a", nil))
+	refusal(t, n.Deploy(t.Context(), "big.hcl", strings.Repeat("#", 4<<20+1)), api.CodeTooLarge, "big.hcl", "4 MiB")
+	_, err := n.Start(t.Context(), "p", strings.Repeat("k", maxKey+1), nil)
+	refusal(t, err, api.CodeTooLarge, "1024")
+}

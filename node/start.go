@@ -69,7 +69,7 @@ func (p *peer) Start(ctx context.Context, request api.StartRequest, wait time.Du
 // prepare finds the plan of a start, and checks its input.
 func (p *peer) prepare(ctx context.Context, request api.StartRequest) (start engine.Start, err error) {
 	if len(request.Key) > maxKey {
-		return start, api.Errorf(api.CodeInvalid, "the key has %d bytes, and the limit is %d; use a hash of it", len(request.Key), maxKey)
+		return start, api.Errorf(api.CodeTooLarge, "the key has %d bytes, and the limit is %d; use a hash of it", len(request.Key), maxKey)
 	}
 	version, err := p.version(ctx, request)
 	if err != nil {
