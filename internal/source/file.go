@@ -46,7 +46,7 @@ func Parse(name, dir string, text []byte) (*File, hcl.Diagnostics) {
 	}
 	parsed, diags := hclsyntax.ParseConfig(f.Text, name, hcl.InitialPos)
 	if diags.HasErrors() {
-		return f, diags
+		return f, explainInvisible(diags, f.Text)
 	}
 	f.Body = parsed.Body.(*hclsyntax.Body)
 	return f, append(diags, topLevel.Check(f.Body, "a file")...)

@@ -39,7 +39,7 @@ func (s Schema) Check(body *hclsyntax.Body, what string) hcl.Diagnostics {
 		default:
 			misspelt[expr.Suggest(a.Name, attributes)] = true
 			diags = append(diags, Errorf(a.NameRange, "Unsupported attribute",
-				"There is no attribute %q in %s.%s", a.Name, what, hint(a.Name, attributes)))
+				"There is no attribute %q in %s.%s", a.Name, what, Hint(a.Name, attributes)))
 		}
 	}
 	for _, name := range s.Required {
@@ -63,7 +63,7 @@ func (s Schema) Check(body *hclsyntax.Body, what string) hcl.Diagnostics {
 				"%q is an attribute. Write it with an equals sign: %s = ...", b.Type, b.Type))
 		default:
 			diags = append(diags, Errorf(b.TypeRange, "Unsupported block",
-				"There is no block of type %q in %s.%s", b.Type, what, hint(b.Type, blocks)))
+				"There is no block of type %q in %s.%s", b.Type, what, Hint(b.Type, blocks)))
 		}
 	}
 	return diags
@@ -110,7 +110,8 @@ func DidYouMean(given string, known []string) string {
 	return ""
 }
 
-func hint(given string, known []string) string {
+// Hint is DidYouMean, or else lists what is known.
+func Hint(given string, known []string) string {
 	if s := DidYouMean(given, known); s != "" || len(known) == 0 {
 		return s
 	}

@@ -48,6 +48,8 @@ func TestRefusals(t *testing.T) {
 		"block":      {`prcess "p" {}`, `Did you mean "process"?`},
 		"trigger":    {`trigger "p" {}`, "not available"},
 		"labels":     {`process "p" "q" {}`, "one name"},
+		"heredoc":    {output("<<-EOT \n${a} b\nEOT"), "right after the marker"},
+		"bare CR":    {"process \"p\" {\routput = 1\r}\r", "LF or CRLF"},
 		"brackets":   {output(many("(")), "too deeply"},
 		"mismatched": {output(many("(]")), "too deeply"},
 		"templates":  {output(many(`"${`)), "too deeply"},

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -116,8 +115,8 @@ func rangeOf(body *hclsyntax.Body, name string) hcl.Range { return body.Attribut
 
 func hint(given string, known []string) string {
 	const mostListed = 12
-	if nearest := source.DidYouMean(given, known); nearest != "" || len(known) == 0 || len(known) > mostListed {
-		return nearest
+	if len(known) > mostListed {
+		return source.DidYouMean(given, known)
 	}
-	return " Expected one of: " + strings.Join(known, ", ") + "."
+	return source.Hint(given, known)
 }
