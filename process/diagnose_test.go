@@ -31,7 +31,7 @@ var diagnoses = []struct{ body, want string }{
 	{`step a { service = "s" ; writes = ["x"] }`, `"writes" is not available`},
 	{`failover = true`, `"failover" is not available`},
 	{`schedule { cron = "@daily" }`, `"schedule" is not available`},
-	{`step a { process = "c" ; retry {} }`, "child step"},
+	{`step a { process = "c" ; retry {} }`, `Warning: "retry" has no effect on a child step`},
 	{`step a { process = "c" ; where = true }`, "child step"},
 	{`let a { vaule = 1 }`, `Did you mean "value"?`},
 	{`let a { value = lngth([]) }`, "length"},

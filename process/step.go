@@ -53,17 +53,14 @@ func (c *compiler) step(b *plan.Block, block *hclsyntax.Block, a attributes) {
 }
 
 func (c *compiler) refuseOnChild(body *hclsyntax.Body) {
-	refuse := func(name string, at hcl.Range) {
-		c.errorf(at, "Not allowed on a child step",
-			"%q is about calling a service, and this step runs a process. Set it on the steps of that process.", name)
-	}
+	const advice = "%q is about calling a service, and this step runs a process. Set it on the steps of that process."
 	for _, name := range (names{"at_most_once", "where", "prefer", "same_peer_as"}) {
 		if a := body.Attributes[name]; a != nil {
-			refuse(name, a.NameRange)
+			c.errorf(a.NameRange, "Not allowed on a child step", advice, name)
 		}
 	}
-	if retry := source.Child(body, "retry"); retry != nil {
-		refuse("retry", retry.TypeRange)
+	if retry := source.Child(body, "retry"); retry != nil { // harmless: a child has no transient errors
+		c.warnf(retry.TypeRange, `"retry" has no effect on a child step`, advice, "retry")
 	}
 }
 
