@@ -63,7 +63,7 @@ func (a *app) connect(ctx context.Context) (*api.Client, error) {
 	endpoint, err := api.ReadEndpoint(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && recovery.Exists(dir):
-		return nil, exitf(exitNoPeer, "the peer in %s is not running, or not ready yet. To start it:\n  %s", dir, a.suggest("up"))
+		return nil, exitf(exitNoPeer, "the peer in %s is not running, or not ready yet. To start it, add its usual flags to:\n  %s", dir, a.suggest("up"))
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, exitf(exitNoPeer, "no peer has run in %s. Name another with --data or --addr, or start one:\n  %s\n  %s",
 			dir, a.suggest("up", "--bootstrap"), a.suggest("up", "--join", "TICKET"))
@@ -72,7 +72,7 @@ func (a *app) connect(ctx context.Context) (*api.Client, error) {
 	}
 	client := api.NewClient(endpoint)
 	if err := client.Health(ctx); err != nil {
-		return nil, exitf(exitNoPeer, "%w\nA peer ran in %s, but seems to have stopped. To start it again:\n  %s", err, dir, a.suggest("up"))
+		return nil, exitf(exitNoPeer, "%w\nA peer ran in %s, but seems to have stopped. To start it again, add its usual flags to:\n  %s", err, dir, a.suggest("up"))
 	}
 	return client, nil
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"os"
 	"os/exec"
 	"regexp"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"golang.org/x/text/encoding/unicode"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"osiris": main}) }
@@ -24,7 +26,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "eventually": eventually, "capture": capture, "peer": peer,
+			"exits": exits, "eventually": eventually, "capture": capture, "peer": peer, "powershell": powershell,
 		},
 	})
 }
@@ -69,4 +71,11 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 // peer NAME waits until the peer with that data folder is ready.
 func peer(ts *testscript.TestScript, _ bool, args []string) {
 	eventually(ts, false, []string{"this peer", "osiris", "peers", "--data", args[0]})
+}
+
+// powershell FILE saves the last stdout as Windows PowerShell's > does.
+func powershell(ts *testscript.TestScript, _ bool, args []string) {
+	text, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(ts.ReadFile("stdout"), "\n", "\r\n"))
+	ts.Check(err)
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(text), 0o600))
 }

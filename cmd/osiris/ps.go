@@ -45,7 +45,7 @@ Those that have ended appear with --all, --status or --key.`,
 	flags.BoolVarP(&all, "all", "a", false, "include instances that have ended")
 	flags.StringVar(&filter.Process, "process", "", "only those of this `process`")
 	flags.StringVar(&filter.Status, "status", "", "only those with this `status`: "+strings.Join(api.Statuses(), ", "))
-	flags.StringVar(&filter.Key, "key", "", "only those started with this `key`")
+	addKeyFlag(command, &filter.Key, "only those started with this `key`")
 	flags.UintVar(&limit, "limit", 0, "at most this `many` (default: all)")
 	must(command.RegisterFlagCompletionFunc("process", a.completeProcesses))
 	completeChoices(command, "status", api.Statuses()...)

@@ -17,7 +17,8 @@ wait block takes it. Without --input its payload is null.`,
 		ValidArgsFunction: first(a.completeIDs(api.Filter{Active: true})),
 	}
 	input := newValueFlag(command, "input", "the payload")
-	key := command.Flags().String("key", "", "drop the signal if one with this `key` came before")
+	var key string
+	addKeyFlag(command, &key, "drop the signal if one with this `key` came before")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		payload, err := input.read()
 		if err != nil {
@@ -27,7 +28,7 @@ wait block takes it. Without --input its payload is null.`,
 		if err != nil {
 			return err
 		}
-		return a.showReceipt(client.Signal(command.Context(), args[0], args[1], *key, payload))
+		return a.showReceipt(client.Signal(command.Context(), args[0], args[1], key, payload))
 	}
 	return command
 }

@@ -42,10 +42,9 @@ type startFlags struct {
 }
 
 func newStartFlags(command *cobra.Command) startFlags {
-	return startFlags{
-		input: newValueFlag(command, "input", "the input"),
-		key:   command.Flags().String("key", "", "start at most one instance of the process with this `key`"),
-	}
+	flags := startFlags{input: newValueFlag(command, "input", "the input"), key: new(string)}
+	addKeyFlag(command, flags.key, "start at most one instance of the process with this `key`")
+	return flags
 }
 
 func (f startFlags) request() (api.StartRequest, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/value"
 	"github.com/osiris-hdb/osiris/node"
 	"github.com/osiris-hdb/osiris/recovery"
 )
@@ -78,7 +79,10 @@ func (a *app) peerConfig(f *upFlags, paths []string) (config node.Config, err er
 	if err != nil && !recovery.Exists(config.DataDir) { // a member's ticket file may be long gone
 		return config, usagef("--join: %w", err)
 	}
-	config.Join = strings.TrimSpace(strings.TrimPrefix(string(ticket), "\ufeff"))
+	if text, err := value.ToUTF8(ticket); err == nil { // PowerShell's > writes UTF-16
+		ticket = text
+	}
+	config.Join = strings.TrimSpace(string(ticket))
 	return config, nil
 }
 

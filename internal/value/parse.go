@@ -13,9 +13,9 @@ import (
 // Parse turns text that a user or a service wrote into a value, in memory of its own. It accepts UTF-8, and
 // UTF-16 with a byte-order mark. It removes white space and changes nothing else.
 func Parse(text []byte) (json.RawMessage, error) {
-	text, err := toUTF8(text)
+	text, err := ToUTF8(text)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("invalid JSON: %w", err)
 	}
 	if len(bytes.TrimSpace(text)) == 0 {
 		return nil, errors.New("invalid JSON: the text is empty")
@@ -36,13 +36,14 @@ func Parse(text []byte) (json.RawMessage, error) {
 	return out.Bytes(), nil
 }
 
-func toUTF8(text []byte) ([]byte, error) {
+// ToUTF8 drops a byte-order mark, and converts what it marks as UTF-16.
+func ToUTF8(text []byte) ([]byte, error) {
 	if !bytes.HasPrefix(text, []byte{0xff, 0xfe}) && !bytes.HasPrefix(text, []byte{0xfe, 0xff}) {
 		return bytes.TrimPrefix(text, []byte("\ufeff")), nil
 	}
 	text, err := unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(text)
 	if err != nil {
-		return nil, fmt.Errorf("invalid JSON: decode UTF-16: %w", err)
+		return nil, fmt.Errorf("decode UTF-16: %w", err)
 	}
 	return text, nil
 }
