@@ -140,7 +140,9 @@ func (h *Host) startDial(id PeerID) *dial {
 	c.dial = attempt
 	go func() {
 		defer cancel()
-		conn, err := h.p2p.Network().DialPeer(network.WithForceDirectDial(ctx, "no backoff"), id)
+		// Callers pace their own attempts. WithForceDirectDial skips the backoff too, but can panic at Close.
+		h.p2p.Network().(*swarm.Swarm).Backoff().Clear(id)
+		conn, err := h.p2p.Network().DialPeer(ctx, id)
 		h.mu.Lock()
 		if c.dial == attempt {
 			c.dial = nil

@@ -167,3 +167,28 @@ func TestAnnouncementOfAStrangerIsIgnored(t *testing.T) {
 	a.announced(announcement)
 	eventually(t, "the member is dialed", func() bool { return a.Connected(b.ID()) })
 }
+
+// The failure is a panic in one of libp2p's goroutines, so many dials race with many closes.
+func TestClosingDuringDials(t *testing.T) {
+	gone := startHost(t, Config{})
+	addrs := gone.Addrs()
+	must(t, gone.Close())
+	others := make([]PeerID, 8)
+	for i := range others {
+		others[i] = startHost(t, Config{}).ID()
+	}
+	for range 300 {
+		h := startHost(t, Config{})
+		var dials []*dial
+		for _, id := range others {
+			h.AddAddrs(id, addrs)
+			dials = append(dials, h.startDial(id))
+		}
+		must(t, h.Close())
+		for _, attempt := range dials {
+			if next(t, attempt.done); attempt.err == nil {
+				t.Fatal("a dial reached a peer that is not there")
+			}
+		}
+	}
+}
