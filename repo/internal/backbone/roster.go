@@ -63,7 +63,7 @@ func CheckName(name string) *api.Error {
 		return api.Errorf(api.CodeInvalid, "a new peer needs a name; give it one with --name")
 	case !validName.MatchString(name):
 		return api.Errorf(api.CodeInvalid,
-			"%.80q cannot name a peer; use up to 63 letters, digits, dots, dashes and underscores, beginning with a letter or digit", name)
+			"%.80q cannot name a peer; give --name up to 63 letters, digits, dots, dashes and underscores, beginning with a letter or digit", name)
 	}
 	return nil
 }
