@@ -110,6 +110,10 @@ func (c *compiler) process(block *hclsyntax.Block) *plan.Process {
 	c.report(source.CheckName("process", p.Name, block.LabelRanges[0]))
 	c.check(block, processSchema)
 	p.Description = c.text(body, "description")
+	if c.flag(body, "failover") {
+		c.errorf(body.Attributes["failover"].NameRange, "Failover is not available",
+			"In this version an instance waits for a peer that is down. Remove failover = true.")
+	}
 	p.Inputs = c.typedInputs(body)
 	a := c.attributes(body, scope{outside: true})
 	p.Timeout, p.Reads, p.Writes = a.expr("timeout", isDuration), a.expr("reads", isNames), a.expr("writes", isNames)

@@ -17,10 +17,9 @@ var (
 	kinds = names{"step", "start", "let", "parallel", "each", "choose", "try", "loop", "wait", "sleep", "fail", "gather"}
 
 	processSchema = source.Schema{
-		Optional:    names{"description", "timeout", "output", "reads", "writes"},
-		Blocks:      append(names{"input"}, kinds...),
-		Single:      names{"defaults", "schedule"},
-		Unavailable: names{"failover"},
+		Optional: names{"description", "timeout", "failover", "output", "reads", "writes"},
+		Blocks:   append(names{"input"}, kinds...),
+		Single:   names{"defaults", "schedule"},
 	}
 	inputSchema      = source.Schema{Optional: names{"type", "default", "description"}}
 	defaultsSchema   = source.Schema{Optional: names{"timeout", "provider_timeout"}, Single: names{"retry"}}

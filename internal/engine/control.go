@@ -77,11 +77,14 @@ func (e *Engine) Cancel(id string, force bool) (api.Receipt, error) {
 		stop.Force, stop.Message = true, "the instance was cancelled by force, and nothing was undone"
 		receipt.Message = "the instance is terminated; nothing is undone"
 	}
-	if refusal := e.stopInstance(inst, stop); refusal != "" {
-		receipt.Changed, receipt.Message = false, "nothing changed: "+refusal
-	}
+	refusal := e.stopInstance(inst, stop)
 	e.urgent = true
 	e.settle()
+	if refusal != "" {
+		receipt.Changed, receipt.Message = false, "nothing changed: "+refusal
+	} else if Lookup(e.store, id).Status == api.Stuck {
+		receipt.Message = "the cancel is recorded, but the instance stays stuck until `osiris retry` frees it"
+	}
 	return receipt, nil
 }
 

@@ -82,7 +82,7 @@ func (e *Engine) reason(w *work) string {
 	case t.Phase == flow.Locking:
 		return lockReason(t.Names)
 	case t.Phase == flow.Awaiting:
-		return fmt.Sprintf("its child %s (%s) is %s", t.Call.Child, t.Call.Process, Lookup(e.store, t.Call.Child).Status)
+		return childReason(Lookup(e.store, t.Call.Child))
 	case t.Phase == flow.Sleeping:
 		return "sleeping until " + moment(t.Until)
 	case t.Phase == flow.Listening && t.Until != 0:
@@ -116,6 +116,14 @@ func (e *Engine) callReason(w *work) string {
 		return fmt.Sprintf("%s is tried again at %s, after %s: %s", what, moment(w.Timer), c.Setback.Code, c.Setback.Message)
 	}
 	return what + " is about to go to another provider"
+}
+
+func childReason(child *Instance) string {
+	reason := fmt.Sprintf("its child %s (%s) is %s", child.ID, child.Process, child.Status)
+	if child.Status == api.Stuck {
+		reason += fmt.Sprintf(" at %q (%s); `osiris retry %s` tries that again", child.Failure.Step, child.Failure.Code, child.ID)
+	}
+	return reason
 }
 
 func givingUp(c *flow.Call) string {
