@@ -8,7 +8,6 @@ import (
 	"github.com/osiris-hdb/osiris/internal/driver"
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/plan"
-	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
 	"github.com/osiris-hdb/osiris/recovery"
 )
@@ -19,7 +18,7 @@ func (p *peer) startSeat() {
 	p.life, end = context.WithCancel(context.Background())
 	seat := p.repo.Self().Seat
 	p.seat = recovery.OpenSeat(p.db, seat)
-	p.links = p.host.Links(sessions{p})
+	p.links = p.host.Links(&sessions{p: p})
 	p.startCourier()
 	p.serveQueries()
 	provide := p.registry.provideEvent()
@@ -158,40 +157,4 @@ func (w world) PeerName(seat wire.Seat) string {
 func (w world) Fresh(seat wire.Seat) bool {
 	member, ok := w.p.repo.Host(seat)
 	return ok && w.p.links.Fresh(member.ID)
-}
-
-// sessions turns what the transport says of peers into events about their seats.
-type sessions struct{ p *peer }
-
-func (s sessions) post(id transport.PeerID, event func(*engine.Engine, wire.Seat)) {
-	for _, member := range s.p.repo.Members() {
-		if member.ID == id {
-			s.p.driver.Post(func(e *engine.Engine) { event(e, member.Seat) })
-		}
-	}
-}
-
-func (s sessions) Connected(id transport.PeerID)    { s.post(id, (*engine.Engine).Connected) }
-func (s sessions) Disconnected(id transport.PeerID) { s.post(id, (*engine.Engine).Disconnected) }
-func (s sessions) Unreachable(id transport.PeerID)  { s.post(id, (*engine.Engine).Unreachable) }
-func (s sessions) Heard(transport.PeerID)           { s.p.driver.Post((*engine.Engine).Heard) }
-
-func (s sessions) Received(id transport.PeerID, encoded [][]byte) {
-	frames := make([]engine.Frame, len(encoded))
-	for i, data := range encoded {
-		if err := wire.Decode(data, &frames[i]); err != nil {
-			s.p.log.Error("dropping an unreadable frame", "peer", id, "error", err)
-		}
-	}
-	self := s.p.repo.Self().Seat
-	s.post(id, func(e *engine.Engine, seat wire.Seat) {
-		for _, frame := range frames {
-			if frame.From != seat || frame.To != self {
-				continue
-			}
-			if err := e.Receive(frame); err != nil {
-				s.p.log.Error("dropping an unreadable message", "peer", id, "error", err)
-			}
-		}
-	})
 }
