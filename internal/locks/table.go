@@ -64,6 +64,9 @@ func New() *Table {
 	return &Table{homes: map[wire.Seat]*home{}, owners: map[string]*owner{}, names: map[string]*name{}}
 }
 
+// Empty reports whether the table knows of no owner and no name.
+func (t *Table) Empty() bool { return len(t.owners)+len(t.names) == 0 }
+
 // Apply takes the requests of an exchange that are new.
 func (t *Table) Apply(x Exchange) Reply {
 	h := t.home(x.Seat)

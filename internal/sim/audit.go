@@ -9,24 +9,24 @@ import (
 
 // audit checks on the disks alone that someone can say what each open instance waits for: a seat
 // holds one of its tokens, or has handed one on and awaits the receipt.
-func (r *run) audit() {
+func (c *cluster) audit() {
 	var engines []*engine.Engine
-	for _, s := range r.seats {
-		engines = append(engines, engine.New(s.id, &s.store, s.world, r.now))
+	for _, s := range c.seats {
+		engines = append(engines, engine.New(s.id, &s.store, s.world, c.now))
 	}
-	for _, home := range r.homes {
+	for _, home := range c.homes {
 		for inst := range engine.Newest(&home.store, "", "", true, false) {
-			if !r.accountedFor(inst.ID, engines) {
+			if !c.accountedFor(inst.ID, engines) {
 				violated("no seat has a token of the open instance %s", inst.ID)
 			}
 		}
 	}
 }
 
-func (r *run) accountedFor(id string, engines []*engine.Engine) bool {
+func (c *cluster) accountedFor(id string, engines []*engine.Engine) bool {
 	var newest uint64
 	inFlight := false
-	for i, s := range r.seats {
+	for i, s := range c.seats {
 		if holdings, _, _ := engines[i].Holdings(id); len(holdings) > 0 {
 			return true
 		}
@@ -44,14 +44,14 @@ func (r *run) accountedFor(id string, engines []*engine.Engine) bool {
 }
 
 // leftovers describes what keeps a run from ending.
-func (r *run) leftovers() string {
+func (c *cluster) leftovers() string {
 	var text strings.Builder
-	for _, s := range r.seats {
+	for _, s := range c.seats {
 		for key := range engine.Live(&s.store) {
 			fmt.Fprintf(&text, "%s stores %q\n", s.name, key)
 		}
-		for _, inst := range r.instances() {
-			holdings, _, _ := engine.New(s.id, &s.store, s.world, r.now).Holdings(inst.ID)
+		for _, inst := range c.instances() {
+			holdings, _, _ := engine.New(s.id, &s.store, s.world, c.now).Holdings(inst.ID)
 			for _, h := range holdings {
 				fmt.Fprintf(&text, "%s holds %s/%s at %s: %s\n", s.name, inst.ID, h.Branch, h.Step, h.Reason)
 			}

@@ -63,17 +63,17 @@ func (c *client) start() {
 }
 
 // insist repeats a request until it is answered, and the instance shows.
-func (c *client) insist(within time.Duration, ask func(*engine.Engine) (api.Receipt, error), answered func(api.Receipt, error)) {
-	c.pending++
-	c.after(c.within(within), func() {
+func (s *seat) insist(id string, within time.Duration, ask func(*engine.Engine) (api.Receipt, error), answered func(api.Receipt, error)) {
+	s.pending++
+	s.after(s.within(within), func() {
 		var receipt api.Receipt
 		var err error
-		shows := engine.Lookup(&c.home.store, c.id) != nil
-		c.home.request(func(e *engine.Engine) { receipt, err = ask(e) }, func(durable bool) {
-			if c.pending--; durable && (shows || err == nil) {
+		shows := engine.Lookup(&s.store, id) != nil
+		s.request(func(e *engine.Engine) { receipt, err = ask(e) }, func(durable bool) {
+			if s.pending--; durable && (shows || err == nil) {
 				answered(receipt, err)
 			} else {
-				c.insist(500*time.Millisecond, ask, answered)
+				s.insist(id, 500*time.Millisecond, ask, answered)
 			}
 		})
 	})
@@ -82,7 +82,7 @@ func (c *client) insist(within time.Duration, ask func(*engine.Engine) (api.Rece
 // signal sends the signals of one name in order, each just once as far as it knows. So an instance
 // never ends if one is lost, and ends wrongly if one counts twice.
 func (c *client) signal(name string, n int) {
-	c.insist(2*time.Second/time.Duration(c.program.Signals[name]), func(e *engine.Engine) (api.Receipt, error) {
+	c.home.insist(c.id, 2*time.Second/time.Duration(c.program.Signals[name]), func(e *engine.Engine) (api.Receipt, error) {
 		return e.Signal(c.id, name, fmt.Sprint(n), fmt.Appendf(nil, `{"n":%d}`, n))
 	}, func(_ api.Receipt, err error) {
 		if err == nil && n+1 < c.program.Signals[name] {
@@ -96,7 +96,7 @@ func (c *client) cancel(force bool) {
 	if force {
 		sent, promised = &c.forceSent, &c.forced
 	}
-	c.insist(pick(c.clock, 100*time.Millisecond, time.Second, 5*time.Second), func(e *engine.Engine) (api.Receipt, error) {
+	c.home.insist(c.id, pick(c.clock, 100*time.Millisecond, time.Second, 5*time.Second), func(e *engine.Engine) (api.Receipt, error) {
 		*sent = true
 		return e.Cancel(c.id, force)
 	}, func(receipt api.Receipt, _ error) {

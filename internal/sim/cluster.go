@@ -5,10 +5,12 @@ import (
 	"hash"
 	"hash/fnv"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/engine"
+	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/internal/wire"
@@ -18,12 +20,16 @@ import (
 // cluster is the seats and all that lies between them. It knows nothing of what the processes do.
 type cluster struct {
 	*clock
-	seats    []*seat // seat n is at n-1
-	plans    []*plan.Process
-	services services
-	faults   faults
-	crashed  bool // a seat has stopped without notice
-	written  int  // bytes, in all commits
+	seats      []*seat // seat n is at n-1
+	homes      []*seat // those at which instances start
+	backbone   *backbone
+	undeployed map[string]bool // the plans that are not current yet
+	pending    int             // requests that clients have yet to get through
+	plans      []*plan.Process
+	services   services
+	faults     faults
+	crashed    bool // a seat has stopped without notice
+	written    int  // bytes, in all commits
 
 	seen   map[string]bool // the situations that the run has reached
 	digest hash.Hash64     // of all that was committed, and when
@@ -62,7 +68,9 @@ func newCluster(seed uint64, text string) *cluster {
 	if err := source.AsError(append(diags, more...), files); err != nil {
 		violated("the processes do not compile: %v", err)
 	}
-	return &cluster{clock: newClock(seed), plans: plans, seen: map[string]bool{}, digest: fnv.New64a()}
+	c := &cluster{clock: newClock(seed), plans: plans, undeployed: map[string]bool{}, seen: map[string]bool{}, digest: fnv.New64a()}
+	c.backbone = &backbone{cluster: c, table: locks.New()}
+	return c
 }
 
 func (c *cluster) addSeat() *seat {
@@ -76,6 +84,18 @@ func (c *cluster) addSeat() *seat {
 func (c *cluster) seat(id wire.Seat) *seat { return c.seats[id-1] }
 
 func (c *cluster) main() *plan.Process { return c.plans[len(c.plans)-1] }
+
+func (c *cluster) process(name string) *plan.Process {
+	return c.plans[slices.IndexFunc(c.plans, func(p *plan.Process) bool { return p.Name == name })]
+}
+
+// deploy makes an undeployed process current.
+func (c *cluster) deploy(name string) {
+	delete(c.undeployed, name)
+	for _, s := range c.seats {
+		c.after(c.gossipTime(), func() { s.post(func(e *engine.Engine) { e.ProcessChanged(name) }) })
+	}
+}
 
 // settled reports whether every seat is up, and has no live state and no call running.
 func (c *cluster) settled() bool {

@@ -16,13 +16,6 @@ type evidence struct {
 	recorded map[string][]*engine.Attempt // by key
 }
 
-func (r *run) instances() (all []*engine.Instance) {
-	for _, home := range r.homes {
-		all = slices.AppendSeq(all, engine.Newest(&home.store, "", "", true, true))
-	}
-	return all
-}
-
 func (r *run) evidence() *evidence {
 	ev := &evidence{ledger: r.ledger, all: r.instances(), bySite: map[model.Site]*engine.Instance{}, recorded: map[string][]*engine.Attempt{}}
 	for _, inst := range ev.all {

@@ -9,6 +9,7 @@ type faults struct {
 	repeats     int // of frames
 	lostStops   int
 	lostGossip  int
+	lostTrips   int           // to and from the backbone
 	blows       []func(*seat) // to pick from
 	blowEvery   time.Duration
 	provoked    int // in thousandths
@@ -17,7 +18,7 @@ type faults struct {
 func (c *cluster) chooseFaults() {
 	rate := func() int { return pick(c.clock, 0, 0, 3, 25) }
 	c.faults = faults{
-		slowCommits: rate(), slowFrames: rate(), repeats: rate(), lostStops: 3 * rate(), lostGossip: 3 * rate(),
+		slowCommits: rate(), slowFrames: rate(), repeats: rate(), lostStops: 3 * rate(), lostGossip: 3 * rate(), lostTrips: rate(),
 		blowEvery: pick(c.clock, 300*time.Millisecond, 2*time.Second, 5*time.Second), provoked: pick(c.clock, 0, 10, 30, 100),
 	}
 	blows := []func(*seat){

@@ -156,9 +156,6 @@ func (l *ledger) checkProvider(on *seat, e *effect, a *attempt) {
 	case anchor != nil && anchor.succeeded() && last(anchor.do).Peer != on.name && !l.helped[a.Instance]:
 		violated("%s runs %s, which belongs with %s on %s", on.name, e.Site, e.With, last(anchor.do).Peer)
 	}
-	if e.Pivot || e.Once { // these wait for a commit after their turn has come
-		return
-	}
 	if p := l.paced[o]; p.life == on.life && l.now.Sub(p.last) < o.interval*9/10-time.Millisecond {
 		violated("%s starts %s twice within %s, against its rate", on.name, a.Service, l.now.Sub(p.last))
 	}

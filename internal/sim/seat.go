@@ -26,6 +26,7 @@ type seat struct {
 	store    kv.Memory
 	world    *world
 	offers   []offer
+	triggers []engine.Trigger
 	sessions map[wire.Seat]*session
 	life     *life // nil while it is down
 
@@ -37,6 +38,7 @@ type seat struct {
 type life struct {
 	engine     *engine.Engine
 	running    map[string]*attempt
+	courier    courier
 	committing *commit
 	waiters    []func(durable bool)
 	dirtySince time.Time
@@ -60,6 +62,7 @@ func (s *seat) boot() {
 		}
 	}
 	s.life.engine.Provide(provided)
+	s.life.engine.SetTriggers(s.triggers)
 	s.turn(nil)
 }
 
@@ -146,6 +149,9 @@ func (s *seat) land() {
 	}
 	for _, claim := range c.Claims {
 		s.later(s.within(200*time.Millisecond), func() { s.post(func(e *engine.Engine) { e.Claimed(claim.ID, true) }) })
+	}
+	if c.Locks != nil {
+		s.tellBackbone(*c.Locks)
 	}
 	for _, answer := range c.waiters {
 		answer(true)

@@ -3,7 +3,6 @@ package sim
 import (
 	"fmt"
 	"io"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -11,15 +10,10 @@ import (
 	"github.com/osiris-hdb/osiris/internal/sim/model"
 )
 
-const (
-	// patience is how long the healed cluster has to finish. It is less than a call waits for a provider.
-	patience  = 50 * time.Minute
-	maxEvents = 3_000_000
-)
-
 // Options vary a run without changing what its seed chooses.
 type Options struct {
 	WholePlans bool      // seats hold whole definitions in place of fragments
+	NoNames    bool      // the bank's processes name nothing, which its checks must notice
 	Trace      io.Writer // is told the processes and what happens
 }
 
@@ -34,23 +28,13 @@ type run struct {
 	*cluster
 	program *model.Program
 	ledger  *ledger
-	homes   []*seat
 	clients []*client
-	pending int             // requests that clients have yet to get through
 	helped  map[string]bool // instances that an operator took past a failure going forward
 }
 
 // Run simulates one seed. An error names the promise that was broken, or the engine's panic.
 func Run(seed uint64, options Options) (report Report, err error) {
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case violation:
-			err = fmt.Errorf("seed %d: %s", seed, cause)
-		default:
-			err = fmt.Errorf("seed %d: panic: %v\n%s", seed, cause, debug.Stack())
-		}
-	}()
+	defer catch(seed, &err)
 	r := &run{program: model.Generate(seed), helped: map[string]bool{}}
 	text := r.program.HCL()
 	if options.Trace != nil {
@@ -61,13 +45,11 @@ func Run(seed uint64, options Options) (report Report, err error) {
 	r.trace, r.services = options.Trace, r.ledger
 	faulty := time.Second + r.within(20*time.Second)
 	r.layOut(faulty, options.WholePlans)
-	r.chooseFaults()
-	r.strike()
-	r.after(faulty, func() { r.faults = faults{} })
+	r.unleash(faulty)
 	for range 1 + r.IntN(10) {
 		r.addClient(faulty)
 	}
-	r.play(epoch.Add(faulty))
+	r.play(epoch.Add(faulty), r.operate)
 	r.judge()
 	return Report{Digest: r.digest.Sum64(), Seen: r.seen}, nil
 }
@@ -112,27 +94,4 @@ func (r *run) chooseOffer(service string, first bool, faulty time.Duration) offe
 		r.after(stale, func() { r.gossip(service) })
 	}
 	return o
-}
-
-// play runs until the faults have healed and nothing is left to do.
-func (r *run) play(healed time.Time) {
-	var patrol time.Time
-	for events, audited := 0, 0; ; events++ {
-		if !r.now.Before(patrol) {
-			if r.now.After(healed) && r.pending == 0 && r.settled() {
-				return
-			}
-			if r.written > audited {
-				r.audit()
-			}
-			r.operate()
-			wait := r.within(time.Second + max(0, r.now.Sub(healed))/4)
-			patrol, audited = r.now.Add(wait), r.written
-			r.after(wait, func() {})
-		}
-		if r.now.Sub(healed) > patience || events > maxEvents {
-			violated("no end after %s and %d events:\n%s", r.now.Sub(epoch), events, r.leftovers())
-		}
-		r.step()
-	}
 }

@@ -1,8 +1,11 @@
 package sim
 
 import (
+	"cmp"
 	"flag"
 	"os"
+	"slices"
+	"strings"
 	"testing"
 )
 
@@ -10,7 +13,7 @@ const defaultSeeds = 300
 
 var (
 	first = flag.Uint64("first", 1, "the first seed to simulate")
-	seeds = flag.Uint64("seeds", defaultSeeds, "how many seeds to simulate")
+	seeds = flag.Uint64("seeds", 0, "how many seeds to simulate, in place of each test's usual number")
 	story = flag.Bool("story", false, "print each seed's processes and what happens")
 )
 
@@ -30,49 +33,88 @@ var situations = []string{
 	"error expression", "error loop_limit", "error too_few",
 }
 
-func simulate(t *testing.T, seed uint64, options Options) Report {
+type simulation func(uint64, Options) (Report, error)
+
+func simulate(t *testing.T, run simulation, seed uint64, options Options) Report {
 	t.Helper()
-	report, err := Run(seed, options)
+	report, err := run(seed, options)
 	if err != nil {
-		t.Fatalf("%.4000v\nreplay: go test ./internal/sim -run Seeds -first %d -seeds 1 -story", err, seed)
+		t.Fatalf("%.4000v\nreplay: go test ./internal/sim -run %s -first %d -seeds 1 -story", err, t.Name(), seed)
 	}
 	return report
 }
 
-func TestSeeds(t *testing.T) {
-	t.Parallel()
+// explore runs the seeds of the flags, or else the usual number. It returns how many reached each
+// situation, and how many there were. Enough of them must reach all that are given.
+func explore(t *testing.T, run simulation, usual uint64, situations []string) (seen map[string]uint64, count uint64) {
 	var options Options
 	if *story {
 		options.Trace = os.Stdout
 	}
-	seen := map[string]uint64{}
-	for seed := *first; seed < *first+*seeds; seed++ {
-		for situation, reached := range simulate(t, seed, options).Seen {
+	seen, count = map[string]uint64{}, cmp.Or(*seeds, usual)
+	for seed := *first; seed < *first+count; seed++ {
+		for situation, reached := range simulate(t, run, seed, options).Seen {
 			if reached {
 				seen[situation]++
 			}
 		}
 	}
 	t.Logf("seeds that reached each situation: %v", seen)
-	if *seeds < defaultSeeds {
-		return
-	}
 	for _, situation := range situations {
-		if seen[situation] == 0 {
+		if count >= usual && seen[situation] == 0 {
 			t.Errorf("no seed reached %q", situation)
 		}
 	}
-	if seen["undecided"] > *seeds/50 {
+	return seen, count
+}
+
+func TestSeeds(t *testing.T) {
+	t.Parallel()
+	if seen, count := explore(t, Run, defaultSeeds, situations); count >= defaultSeeds && seen["undecided"] > count/50 {
 		t.Errorf("in %d seeds the reference could not follow every way", seen["undecided"])
 	}
+}
+
+func TestTransferSeeds(t *testing.T) {
+	t.Parallel()
+	explore(t, RunTransfers, 150, []string{
+		"crash before a commit", "crash after a commit", "lost call", "late call", "undone write",
+		"outage", "snapshot", "lost exchange", "repeated exchange", "withdrawal", "deadlock",
+		"audit", "timed out", "terminated", "restarted twice", "restarted and completed", "restarted and failed", "restarted and cancelled",
+		"restart with upgrade", "restart with child", "restart with items", "restart with branches", "restart with options",
+		"restart with race", "restart with signals", "restart with pivot", "restart with names past a pivot",
+		"restart with process names", "restart with time limit",
+	})
+}
+
+func TestTransfersWithoutNamesFailEachCheck(t *testing.T) {
+	t.Parallel()
+	findings := []string{"the total is off", "the audit", "the balances are", "not serializable"}
+	for seed := uint64(1); seed <= 100 && len(findings) > 0; seed++ {
+		if _, err := RunTransfers(seed, Options{NoNames: true}); err != nil {
+			findings = slices.DeleteFunc(findings, func(finding string) bool { return strings.Contains(err.Error(), finding) })
+		}
+	}
+	if len(findings) > 0 {
+		t.Errorf("no seed found %q", findings)
+	}
+}
+
+func TestTriggerSeeds(t *testing.T) {
+	t.Parallel()
+	explore(t, RunTriggers, 100, []string{
+		"crash before a commit", "crash after a commit", "event read again", "call event",
+		"lane", "repeated id", "failed event", "not deployed", "burst",
+	})
 }
 
 func TestASeedReplaysExactly(t *testing.T) {
 	t.Parallel()
 	digests := map[uint64]bool{}
-	for seed := range uint64(25) {
-		digest := simulate(t, seed, Options{}).Digest
-		if simulate(t, seed, Options{}).Digest != digest || digests[digest] {
+	for seed := range uint64(30) {
+		run := []simulation{Run, Run, Run, RunTransfers, RunTriggers}[seed%5]
+		digest := simulate(t, run, seed, Options{}).Digest
+		if simulate(t, run, seed, Options{}).Digest != digest || digests[digest] {
 			t.Errorf("seed %d does not have one run of its own", seed)
 		}
 		digests[digest] = true
@@ -83,7 +125,7 @@ func TestASeedReplaysExactly(t *testing.T) {
 func TestFragmentsRunAsTheWholeDefinitionDoes(t *testing.T) {
 	t.Parallel()
 	for seed := uint64(100); seed < 130; seed++ {
-		if simulate(t, seed, Options{}).Digest != simulate(t, seed, Options{WholePlans: true}).Digest {
+		if simulate(t, Run, seed, Options{}).Digest != simulate(t, Run, seed, Options{WholePlans: true}).Digest {
 			t.Errorf("seed %d commits something else when all seats hold whole plans", seed)
 		}
 	}

@@ -77,10 +77,10 @@ func (w *world) Current(name string) (*plan.Process, int, bool) {
 			s.post(func(e *engine.Engine) { e.ProcessChanged(name) })
 		})
 	}
-	if !held {
-		return nil, 0, false
+	if !held || s.undeployed[name] {
+		return nil, 0, held
 	}
-	return s.plans[slices.IndexFunc(s.plans, func(p *plan.Process) bool { return p.Name == name })], 1, true
+	return s.process(name), 1, true
 }
 
 func (w *world) Providers(service string) ([]call.Provider, bool) {
