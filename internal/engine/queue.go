@@ -74,8 +74,23 @@ func (e *Engine) waitingKeys(s *service, limit int) (keys []string, first uint64
 	return keys, first
 }
 
-func (e *Engine) hasPlace(s *service) bool {
-	return s.running < s.Concurrency && !e.now.Before(s.nextStart)
+func (e *Engine) hasPlace(s *service) bool { return s.vacant() && !e.now.Before(s.nextStart) }
+
+// vacant reports whether only time keeps another call from starting. A rate counts from a launch,
+// and nobody knows when that of a guarded call will be until its commit has landed.
+func (s *service) vacant() bool {
+	return s.running < s.Concurrency && (s.Interval == 0 || s.marking == 0)
+}
+
+// pace notes a launch. Counting from when it was due keeps a late alarm from lowering the rate.
+func (s *service) pace(now time.Time) {
+	if s.Interval == 0 {
+		return
+	}
+	if now.Sub(s.nextStart) > max(s.Interval/10, time.Millisecond) {
+		s.nextStart = now
+	}
+	s.nextStart = s.nextStart.Add(s.Interval)
 }
 
 // dispatch starts the queued calls that may start, or passes them on if the service cannot run.
@@ -96,7 +111,7 @@ func (e *Engine) dispatch(s *service) {
 	if s.waiting == 0 {
 		return
 	}
-	if s.running < s.Concurrency {
+	if s.vacant() {
 		e.once(&s.pacing, s.nextStart.Sub(e.now), func() { e.dispatch(s) })
 	}
 	e.once(&s.sharing, shareEvery, func() { e.share(s) })
@@ -161,13 +176,6 @@ func (e *Engine) start(w *work, s *service) {
 		return
 	}
 	s.waiting, s.running, s.cursor = s.waiting-1, s.running+1, lastNumber(w.Index)
-	if s.Interval > 0 {
-		// Counting from when the start was due keeps a late alarm from lowering the rate.
-		if e.now.Sub(s.nextStart) > max(s.Interval/10, time.Millisecond) {
-			s.nextStart = e.now
-		}
-		s.nextStart = s.nextStart.Add(s.Interval)
-	}
 	r := &run{work: w, service: s}
 	e.runs.Set(w.key(), r)
 	if !t.Call.Guarded() {
@@ -176,13 +184,14 @@ func (e *Engine) start(w *work, s *service) {
 	}
 	w.Started, r.batch, e.urgent = true, e.cuts+1, true
 	e.save(w)
-	e.marked = append(e.marked, r)
+	e.marked, s.marking = append(e.marked, r), s.marking+1
 }
 
 func (e *Engine) launchMarked() {
 	for len(e.marked) > 0 && e.marked[0].batch <= e.commits {
 		r := e.marked[0]
 		e.marked = e.marked[1:]
+		r.service.marking--
 		if t := r.Token; t.Stop != nil && (t.Stop.Force || !t.Call.Doubt) {
 			e.vacate(r) // it was stopped just in time
 		} else {
@@ -193,6 +202,7 @@ func (e *Engine) launchMarked() {
 
 func (e *Engine) launch(r *run) {
 	r.began, r.launched = e.now, true
+	r.service.pace(e.now)
 	c := r.Token.Call
 	e.effects.Runs = append(e.effects.Runs, Run{ID: r.key(), Request: call.Request{
 		Service: c.Service, Key: c.Key, Undoes: c.Undoes, Instance: r.Token.Instance, Step: c.Step,

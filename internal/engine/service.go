@@ -28,6 +28,7 @@ type service struct {
 	registered bool
 	waiting    int
 	running    int
+	marking    int    // of those, the ones that wait for the commit that marks them started
 	cursor     uint64 // the serial of the last queued call that was started
 	nextStart  time.Time
 	took       time.Duration

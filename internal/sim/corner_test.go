@@ -210,3 +210,28 @@ func TestTimeInAQueueDoesNotCountAsWaitingForAProvider(t *testing.T) {
 	s.seat(2).shutDown(time.Minute)
 	s.expect(id, api.Completed)
 }
+
+func TestSlowCommitsDoNotBunchGuardedCalls(t *testing.T) {
+	const interval = 20 * time.Millisecond
+	s := newScene(t, `process "p" {
+  each "items" {
+    items = range(40)
+    step "work" {
+      service      = "work"
+      at_most_once = each.value % 4 != 0
+    }
+  }
+}`, []string{"work"})
+	s.seat(2).post(func(e *engine.Engine) {
+		e.Provide([]engine.Service{{Name: "work", Concurrency: 64, Interval: interval}})
+	})
+	s.faults.slowCommits = 50
+	var previous time.Time
+	s.direct = func(*attempt) {
+		if gap := s.now.Sub(previous); gap < interval*9/10 {
+			t.Errorf("two calls start within %s", gap)
+		}
+		previous = s.now
+	}
+	s.expect(s.start(), api.Completed)
+}
