@@ -18,9 +18,9 @@ const (
 // backlog is the work that is blocked on one topic. Its entries are on disk, and are taken up a few
 // at a time whenever the topic may have changed.
 type backlog struct {
-	topic    string
-	until    string // while it is being rescanned, the end of the entries that were there at the start
-	watching bool   // an alarm will probe its providers
+	topic       string
+	from, until string // while it is being rescanned, the entries that are still to be taken up
+	watching    bool   // an alarm will probe its providers
 }
 
 // ServiceChanged says that a service's provider list has changed, or the health of one on it.
@@ -83,7 +83,8 @@ func (e *Engine) wake(topic string) {
 	if b.until == "" {
 		e.rescans = append(e.rescans, b)
 	}
-	b.until = listPrefix(tableBlocked, topic) + number(e.meta.Serial+1)
+	b.from = listPrefix(tableBlocked, topic)
+	b.until = b.from + number(e.meta.Serial+1)
 }
 
 func (e *Engine) wakeServices() {
@@ -94,8 +95,8 @@ func (e *Engine) wakeServices() {
 	}
 }
 
-// rescan takes up some entries of the backlog whose turn it is. Those that are still blocked go to
-// its end.
+// rescan takes up some entries of the backlog whose turn it is. Work that is still blocked goes to
+// its end; events keep their places.
 func (e *Engine) rescan() {
 	if len(e.rescans) == 0 {
 		return
@@ -104,7 +105,8 @@ func (e *Engine) rescan() {
 	e.rescans = slices.Delete(e.rescans, 0, 1)
 	prefix := listPrefix(tableBlocked, b.topic)
 	var keys []string
-	for _, key := range e.store.Ascend(prefix, b.until) {
+	for entry, key := range e.store.Ascend(b.from, b.until) {
+		b.from = entry + "\x00"
 		if keys = append(keys, string(key)); len(keys) == turnEntries {
 			break
 		}

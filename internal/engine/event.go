@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,17 +19,21 @@ type Pending struct {
 	Entry string          `cbor:"3,keyasint,omitempty"` // with an Error, its key in the trigger's backlog
 }
 
+// errBehind holds a new event back while earlier ones, which may belong in its lane, are tried again.
+var errBehind = errors.New("earlier events of the trigger are being tried again")
+
 func (p *Pending) failed() bool { return p != nil && p.Error != "" }
 
 // admit starts an event's instance, or keeps the event. It evaluates the trigger as that is now, so
 // registering a mended one frees the events that it failed on. It returns the id that stands for the
 // event, if any does.
 func (e *Engine) admit(inst *Instance) string {
+	entry := inst.Pending.Entry
 	e.clearError(inst)
 	var err error
 	if trigger, registered := e.triggers.Get(inst.Trigger); registered {
 		var id string
-		if id, err = e.evaluateEvent(trigger, inst); id != inst.ID {
+		if id, err = e.evaluateEvent(trigger, inst, entry == ""); id != inst.ID {
 			e.discard(inst)
 			return id
 		}
@@ -41,50 +46,50 @@ func (e *Engine) admit(inst *Instance) string {
 		}
 	}
 	if err != nil {
-		_, inst.Pending.Entry = e.backlogEntry(topicTrigger + inst.Trigger)
-		inst.Pending.Error = err.Error()
-		e.store.Put(inst.Pending.Entry, []byte(tableInstances+inst.ID))
-		e.tally(inst.Trigger, func(s *TriggerState) { s.Failed, s.Error, s.Culprit = s.Failed+1, err.Error(), inst.ID })
+		e.keepEvent(inst, entry, err)
 	}
 	e.saveInstance(inst)
 	return inst.ID
 }
 
+// keepEvent puts an event in its trigger's backlog, at the entry that it had before if there is one.
+func (e *Engine) keepEvent(inst *Instance, entry string, cause error) {
+	b, last := e.backlogEntry(topicTrigger + inst.Trigger)
+	inst.Pending.Entry, inst.Pending.Error = cmp.Or(entry, last), cause.Error()
+	e.store.Put(inst.Pending.Entry, []byte(tableInstances+inst.ID))
+	behind := errors.Is(cause, errBehind)
+	if behind {
+		b.until = last + "\x00"
+	}
+	e.tally(inst.Trigger, func(s *TriggerState) {
+		if s.Failed++; !behind || s.Error == "" {
+			s.Error, s.Culprit = cause.Error(), inst.ID
+		}
+	})
+}
+
 // evaluateEvent gives an event its process, its place in a lane and its input, as far as it can. It
 // returns another id than the instance's if the event repeats an earlier one, or is not wanted.
-func (e *Engine) evaluateEvent(trigger *Trigger, inst *Instance) (string, error) {
+// Fresh says that it does not come from the backlog.
+func (e *Engine) evaluateEvent(trigger *Trigger, inst *Instance, fresh bool) (string, error) {
 	inst.Process, inst.Input = trigger.Process, nil
 	env := &expr.Env{Lookup: func(name string) (json.RawMessage, bool) { return inst.Pending.Event, name == "event" }}
-	if trigger.ID != nil && inst.EventID == "" {
-		id, err := trigger.ID.Eval(env)
-		if err != nil {
-			return inst.ID, err
-		}
-		if !value.IsNull(id) {
-			key := listPrefix(tableEventIDs, trigger.Name) + value.Digest(id)
-			if first := e.store.Get(key); first != nil {
-				return string(first), nil
-			}
-			inst.EventID = key
-			e.store.Put(key, []byte(inst.ID))
-		}
+	id, err := e.identify(trigger, inst, env)
+	if id != inst.ID {
+		return id, nil
 	}
 	if trigger.When != nil {
-		if wanted, err := trigger.When.Bool(env); err != nil {
-			return inst.ID, err
-		} else if !wanted {
+		wanted, failure := trigger.When.Bool(env)
+		if failure == nil && !wanted {
 			return "", nil
 		}
+		err = cmp.Or(err, failure)
 	}
-	if trigger.OrderBy != nil && inst.Lane == "" {
-		order, err := trigger.OrderBy.Eval(env)
-		if err != nil {
-			return inst.ID, err
-		}
-		inst.Lane = listPrefix(tableLanes, trigger.Name+"/"+value.Digest(order)) + e.nextSerial()
-		e.store.Put(inst.Lane, []byte(inst.ID))
+	// It takes its place even if it has failed so far, or later events would overtake it.
+	if err = cmp.Or(e.joinLane(trigger, inst, env, fresh), err); err != nil {
+		return inst.ID, err
 	}
-	input, err := inst.Pending.Event, error(nil)
+	input := inst.Pending.Event
 	if trigger.Input != nil {
 		input, err = trigger.Input.Eval(env)
 	}
@@ -95,6 +100,39 @@ func (e *Engine) evaluateEvent(trigger *Trigger, inst *Instance) (string, error)
 		inst.Input = input
 	}
 	return inst.ID, err
+}
+
+// identify returns the instance of the first event with this one's `id`.
+func (e *Engine) identify(trigger *Trigger, inst *Instance, env *expr.Env) (string, error) {
+	if trigger.ID == nil || inst.EventID != "" {
+		return inst.ID, nil
+	}
+	id, err := trigger.ID.Eval(env)
+	if err != nil || value.IsNull(id) {
+		return inst.ID, err
+	}
+	key := listPrefix(tableEventIDs, trigger.Name) + value.Digest(id)
+	if first := e.store.Get(key); first != nil {
+		return string(first), nil
+	}
+	inst.EventID = key
+	e.store.Put(key, []byte(inst.ID))
+	return inst.ID, nil
+}
+
+func (e *Engine) joinLane(trigger *Trigger, inst *Instance, env *expr.Env, fresh bool) error {
+	if trigger.OrderBy == nil || inst.Lane != "" {
+		return nil
+	}
+	if b, ok := e.backlogs.Get(topicTrigger + trigger.Name); ok && fresh && b.until != "" {
+		return errBehind
+	}
+	order, err := trigger.OrderBy.Eval(env)
+	if err == nil {
+		inst.Lane = listPrefix(tableLanes, trigger.Name+"/"+value.Digest(order)) + e.nextSerial()
+		e.store.Put(inst.Lane, []byte(inst.ID))
+	}
+	return err
 }
 
 func (e *Engine) startEvent(inst *Instance) error {
@@ -112,12 +150,23 @@ func (e *Engine) startEvent(inst *Instance) error {
 	return nil
 }
 
+// clearError takes an event out of the failed ones. If the trigger showed its error, it shows another.
 func (e *Engine) clearError(inst *Instance) {
-	if inst.Pending.failed() {
-		e.store.Delete(inst.Pending.Entry)
-		inst.Pending.Entry, inst.Pending.Error = "", ""
-		e.tally(inst.Trigger, func(s *TriggerState) { s.Failed-- })
+	if !inst.Pending.failed() {
+		return
 	}
+	e.store.Delete(inst.Pending.Entry)
+	inst.Pending.Entry, inst.Pending.Error = "", ""
+	e.tally(inst.Trigger, func(s *TriggerState) {
+		if s.Failed--; s.Failed > 0 && s.Culprit == inst.ID {
+			prefix := listPrefix(tableBlocked, topicTrigger+inst.Trigger)
+			for _, key := range e.store.Descend(prefix, kv.End(prefix)) {
+				other := e.liveInstance(string(key[len(tableInstances):]))
+				s.Error, s.Culprit = other.Pending.Error, other.ID
+				break
+			}
+		}
+	})
 }
 
 // dismiss takes an event out of the trigger's backlog and the live instances.

@@ -5,8 +5,12 @@
 // outside the seats notes each call of a service. The run is judged by that ledger, by what clients
 // were told, and by the endings that the model allows.
 //
+// Two further workloads run on the same cluster and faults. RunTransfers moves money in a bank that
+// has no isolation of its own, with a backbone that keeps the names; its history must be serializable.
+// RunTriggers feeds events to triggers that fail and are mended; each must get one instance, in order.
+//
 // The same seed gives the same run:
 //
 //	go test ./internal/sim -run Seeds -first 1000 -seeds 5000
-//	go test ./internal/sim -run Seeds -first 1234 -seeds 1 -story
+//	go test ./internal/sim -run TestTransferSeeds -first 1234 -seeds 1 -story
 package sim
