@@ -152,21 +152,25 @@ func (e *Engine) startEvent(inst *Instance) error {
 
 // clearError takes an event out of the failed ones. If the trigger showed its error, it shows another.
 func (e *Engine) clearError(inst *Instance) {
-	if !inst.Pending.failed() {
-		return
-	}
-	e.store.Delete(inst.Pending.Entry)
-	inst.Pending.Entry, inst.Pending.Error = "", ""
-	e.tally(inst.Trigger, func(s *TriggerState) {
-		if s.Failed--; s.Failed > 0 && s.Culprit == inst.ID {
-			prefix := listPrefix(tableBlocked, topicTrigger+inst.Trigger)
-			for _, key := range e.store.Descend(prefix, kv.End(prefix)) {
-				other := e.liveInstance(string(key[len(tableInstances):]))
-				s.Error, s.Culprit = other.Pending.Error, other.ID
-				break
+	if inst.Pending.failed() {
+		e.store.Delete(inst.Pending.Entry)
+		inst.Pending.Entry, inst.Pending.Error = "", ""
+		e.tally(inst.Trigger, func(s *TriggerState) {
+			if s.Failed--; s.Culprit == inst.ID {
+				s.Error, s.Culprit = e.lastFailure(inst.Trigger)
 			}
-		}
-	})
+		})
+	}
+}
+
+// lastFailure returns the error and the id of a trigger's newest failed event, if it has one.
+func (e *Engine) lastFailure(trigger string) (message, id string) {
+	prefix := listPrefix(tableBlocked, topicTrigger+trigger)
+	for _, key := range e.store.Descend(prefix, kv.End(prefix)) {
+		inst := decode[Instance](e.store.Get(string(key)))
+		return inst.Pending.Error, inst.ID
+	}
+	return "", ""
 }
 
 // dismiss takes an event out of the trigger's backlog and the live instances.

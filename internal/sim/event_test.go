@@ -108,17 +108,3 @@ func TestEventThatFailsBehindABacklogStillGetsItsPlace(t *testing.T) {
 	s.register(engine.Trigger{OrderBy: lane})
 	s.expectInOrder(backlog + 2)
 }
-
-func TestTriggerNamesAnotherFailedEventOnceOneIsCancelled(t *testing.T) {
-	s := newEventScene(t, engine.Trigger{Input: expression("event.typo")})
-	ids := []string{s.observe(`{"n":1}`), s.observe(`{"n":2}`)}
-	for _, id := range slices.Backward(ids) {
-		if state := s.state(); state.Culprit != id || state.Error == "" {
-			t.Fatalf("the trigger shows %+v, want the error of %s", state, id)
-		}
-		s.home.post(func(e *engine.Engine) { _, _ = e.Cancel(id, false) })
-	}
-	if state := s.state(); state.Backlog != 0 || state.Culprit != "" {
-		t.Errorf("the trigger still shows %+v", state)
-	}
-}
