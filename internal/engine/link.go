@@ -18,38 +18,6 @@ const (
 	probeEvery = 2 * time.Second
 )
 
-// Frame is what seats exchange. It holds one of Data, Receipt and Stop. A Stop should overtake
-// large frames; the others keep their order.
-type Frame struct {
-	From    wire.Seat  `cbor:"1,keyasint"`
-	To      wire.Seat  `cbor:"2,keyasint"`
-	Data    *Data      `cbor:"3,keyasint,omitempty"`
-	Receipt *Receipt   `cbor:"4,keyasint,omitempty"`
-	Stop    *Tombstone `cbor:"5,keyasint,omitempty"`
-}
-
-// Data is a numbered message, which the link delivers exactly once.
-type Data struct {
-	Number  uint64 `cbor:"1,keyasint"`
-	Resent  bool   `cbor:"2,keyasint,omitempty"` // it may have been sent before
-	Message []byte `cbor:"3,keyasint"`
-}
-
-// Receipt acknowledges what is durable at its sender.
-type Receipt struct {
-	Mark    uint64        `cbor:"1,keyasint,omitempty"`
-	Loads   []ServiceLoad `cbor:"2,keyasint,omitempty"` // exact, the calls up to Mark included
-	Hello   bool          `cbor:"3,keyasint,omitempty"` // it opens a session
-	Highest uint64        `cbor:"4,keyasint,omitempty"` // in a Hello, the last number that its sender gave out
-}
-
-// message holds one of its fields.
-type message struct {
-	Token  *flow.Token `cbor:"1,keyasint,omitempty"`
-	Notice *notice     `cbor:"2,keyasint,omitempty"`
-	Forget string      `cbor:"3,keyasint,omitempty"` // an instance that has ended, whose stashes can go
-}
-
 // linkState is the durable part of a link.
 type linkState struct {
 	Highest  uint64 `cbor:"1,keyasint,omitempty"`
