@@ -131,6 +131,18 @@ func TestFailedEventsAreKeptShownAndFreed(t *testing.T) {
 	}
 }
 
+func TestOnlyAWantedEventNeedsAnID(t *testing.T) {
+	n := start(t, loopback(t, "a", nil, echo("work")))
+	deploy(t, n, oneStep("p", "work", ""))
+	register(t, n, "", triggerBlock("t", "webhook {", `secret = "sesame"`, "id = event.body.order", "}", `when = event.body.type == "order"`))
+	if id := fire(t, n, `{"type":"ping"}`); id != "" || listedTriggers(n)[0].Backlog != 0 {
+		t.Errorf("a ping has the id %q, and left %+v", id, listedTriggers(n))
+	}
+	if id := fire(t, n, `{"type":"order"}`); id == "" || listedTriggers(n)[0].ErrorID != id {
+		t.Errorf("an order without a number has the id %q, and left %+v", id, listedTriggers(n))
+	}
+}
+
 func TestAPositionLastsUntilItsTriggerIsUnregistered(t *testing.T) {
 	dir := t.TempDir()
 	block := triggerBlock("t", "files {\ndir = \"in\"\nsettle = \"10ms\"\n}")

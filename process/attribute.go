@@ -38,6 +38,19 @@ func (a attributes) expr(name string, obey rule) *expr.Expr {
 	return e
 }
 
+// names reads `reads` and `writes`. One name without its brackets would fail every instance.
+func (a attributes) names() (reads, writes *expr.Expr) {
+	read := func(name string) *expr.Expr {
+		if attribute := a.body.Attributes[name]; attribute != nil && !isConstant(attribute.Expr) {
+			if _, isText := attribute.Expr.(*hclsyntax.TemplateExpr); isText {
+				a.c.errorf(attribute.Expr.Range(), "Invalid "+name, "The names must be a list of strings, not a string. Put it in [ and ].")
+			}
+		}
+		return a.expr(name, isNames)
+	}
+	return read("reads"), read("writes")
+}
+
 func (a attributes) where() *expr.Expr {
 	a.scope.provider = true
 	return a.expr("where", isBool)

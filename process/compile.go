@@ -112,7 +112,8 @@ func (c *compiler) process(block *hclsyntax.Block) *plan.Process {
 	p.Description = c.text(body, "description")
 	p.Inputs = c.typedInputs(body)
 	a := c.attributes(body, scope{outside: true})
-	p.Timeout, p.Reads, p.Writes = a.expr("timeout", isDuration), a.expr("reads", isNames), a.expr("writes", isNames)
+	p.Timeout = a.expr("timeout", isDuration)
+	p.Reads, p.Writes = a.names()
 	c.readDefaults(source.Child(body, "defaults"))
 	p.Body = c.sequence(body, scope{})
 	return p
@@ -130,6 +131,5 @@ func (c *compiler) errorf(at hcl.Range, summary, detail string, args ...any) {
 }
 
 func (c *compiler) warnf(at hcl.Range, summary, detail string, args ...any) {
-	c.errorf(at, summary, detail, args...)
-	c.diags[len(c.diags)-1].Severity = hcl.DiagWarning
+	c.diags = append(c.diags, source.Warnf(at, summary, detail, args...))
 }

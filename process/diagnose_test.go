@@ -135,6 +135,8 @@ var diagnoses = []struct{ body, want string }{
 
 	// Names.
 	{`reads = ["a/${input.k}", instance.id] ; writes = [] ; step a { process = "c" ; reads = ["x"] ; writes = input.w }`, ""},
+	{`writes = "x/${input.k}"`, "Put it in [ and ]"},
+	{`step a { service = "s" ; reads = "x/${input.k}" }`, "Put it in [ and ]"},
 	{`writes = "x"`, "list of strings, not a string"},
 	{`step a { service = "s" ; reads = [1] }`, "must be a string, not a number"},
 	{`reads = [` + strings.Repeat(`"x",`, 1001) + `]`, "limit of 1000"},

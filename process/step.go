@@ -37,7 +37,8 @@ func (c *compiler) step(b *plan.Block, block *hclsyntax.Block, a attributes) {
 		c.errorf(a.body.Attributes["read_only"].NameRange, "Read-only step with an effect",
 			"A step that changes nothing is no pivot, and has nothing to compensate. Remove one of the two from %q.", b.Name)
 	}
-	b.Timeout, b.Reads, b.Writes = a.expr("timeout", isDuration), a.expr("reads", isNames), a.expr("writes", isNames)
+	b.Timeout = a.expr("timeout", isDuration)
+	b.Reads, b.Writes = a.names()
 	b.ProviderTimeout = cmp.Or(a.expr("provider_timeout", isDuration), c.defaults.providerTimeout)
 	if b.Process != "" && b.Service == "" {
 		c.refuseOnChild(a.body)

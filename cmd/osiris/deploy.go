@@ -30,6 +30,9 @@ becomes the next version; instances under way keep the version that they started
 				return err
 			}
 			a.warnOf(deployment.Warnings)
+			if len(holding(files, "trigger")) > 0 {
+				a.log.Linef(`Triggers are not deployed; "osiris register" gives them to a peer.`)
+			}
 			return a.show(deployment, func() {
 				for _, process := range deployment.Processes {
 					verb := "Unchanged"

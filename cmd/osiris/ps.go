@@ -85,7 +85,7 @@ func (a *app) printInstances(instances []api.Instance, onlyActive bool) {
 		rows = append(rows, render.Row{
 			{Text: instance.ID},
 			{Text: instance.Process},
-			{Text: render.Version(instance.Version)},
+			{Text: cmp.Or(render.InstanceVersion(instance), "-")},
 			render.Status(instance.Status),
 			{Text: render.Duration(time.Since(instance.Started))},
 			{Text: instance.Home},

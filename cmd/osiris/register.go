@@ -25,9 +25,11 @@ keeps them across restarts. A block replaces an earlier one of the same type and
 			}
 			services, diags := service.Decode(files)
 			triggers, more := trigger.Decode(files)
-			if err := source.AsError(append(diags, more...), files); err != nil {
+			diags = append(diags, more...)
+			if err := source.AsError(diags, files); err != nil {
 				return err
 			}
+			project{files: files, warnings: diags}.showWarnings(a.log)
 			if len(services)+len(triggers) == 0 {
 				return usagef("there is no service or trigger block in %s", strings.Join(paths, ", "))
 			}

@@ -11,7 +11,9 @@ type Ref struct {
 	Name string
 	// Field is the only member of the variable that this use reads, or empty if it may read all of it.
 	Field string
-	Range hcl.Range
+	// Member is the same for the value of Field.
+	Member string
+	Range  hcl.Range
 }
 
 // Refs returns the uses of variables in e, in source order.
@@ -23,6 +25,9 @@ func Refs(e hcl.Expression) []Ref {
 		// Beyond ASCII, a name may match a key that is spelt with other code points.
 		if field := firstName(rest); isASCII(field) {
 			ref.Field = field
+		}
+		if ref.Field != "" {
+			ref.Member = firstName(rest[1:])
 		}
 		refs = append(refs, ref)
 	}

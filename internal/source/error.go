@@ -39,6 +39,13 @@ func Errorf(at hcl.Range, summary, detail string, args ...any) *hcl.Diagnostic {
 	return &hcl.Diagnostic{Severity: hcl.DiagError, Summary: summary, Detail: fmt.Sprintf(detail, args...), Subject: &at}
 }
 
+// Warnf returns a warning at a place in a file.
+func Warnf(at hcl.Range, summary, detail string, args ...any) *hcl.Diagnostic {
+	warning := Errorf(at, summary, detail, args...)
+	warning.Severity = hcl.DiagWarning
+	return warning
+}
+
 // Problem is a diagnostic as JSON shows it.
 type Problem struct {
 	Severity string `json:"severity"` // "error" or "warning"

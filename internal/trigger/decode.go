@@ -115,6 +115,8 @@ func (d *decoder) overEvent(body *hclsyntax.Body, name string, try func(*expr.Ex
 				d.trigger.Kind, ref.Field, strings.Join(d.fields, ", "), source.DidYouMean(ref.Field, d.fields))
 		}
 	}
+	d.checkChanges(written.Expr)
+	d.checkHeaders(written.Expr)
 	e := expr.New(written.Expr, d.file.Text)
 	if sound && len(refs) == 0 {
 		d.invalid(written, try(e))

@@ -59,6 +59,27 @@ func TestMistakesAreExplained(t *testing.T) {
 	}
 }
 
+func TestWhatNoEventHasIsWarnedOf(t *testing.T) {
+	const files, hook = "files { dir = \"in\" }\n", "webhook { secret = \"s\" }\n"
+	for body, want := range map[string]string{
+		files + `when = event.change == "modified"`:                     `never "modified"`,
+		files + `input = { gone = "deleted" != event.change }`:          `never "deleted"`,
+		files + `when = contains(["created", "Changed"], event.change)`: `never "Changed"`,
+		hook + `order_by = try(event.headers["X-Tenant"], null)`:        `Write "x-tenant"`,
+		hook + `input = event.headers.authorization`:                    `leave out the header "authorization"`,
+
+		files + `when = contains(["created", "changed"], event.change) || "removed" == event.change`:            "",
+		files + `when = upper(event.change) == "CREATED" && event.path != "x" && event.change != event.path`:    "",
+		hook + `input = [event.headers, event.headers["x-id"], event.body.Signature, event.body.change == "x"]`: "",
+	} {
+		file, _ := source.Parse("t.hcl", "/", []byte("trigger \"t\" {\nprocess = \"p\"\n"+body+"\n}"))
+		triggers, diags := Decode([]*source.File{file})
+		if len(triggers) != 1 || (len(diags) == 0) != (want == "") || !strings.Contains(diags.Error(), want) {
+			t.Errorf("%s\ngave %d triggers and %v, want one and %q", body, len(triggers), diags, want)
+		}
+	}
+}
+
 func TestCheckLooksAtThisPeer(t *testing.T) {
 	dir := t.TempDir()
 	write(t, filepath.Join(dir, "blank"), "\n")

@@ -2,6 +2,13 @@ package trigger
 
 import "io/fs"
 
+// The values of event.change.
+const (
+	created = "created"
+	changed = "changed"
+	removed = "removed"
+)
+
 // stamp tells one state of a file from another. The zero value is that of a file that is not there.
 type stamp struct {
 	Exists   bool   `cbor:"1,keyasint,omitempty"`
@@ -24,11 +31,11 @@ func stampOf(file fs.FileInfo, device uint64) stamp {
 func (s stamp) changeFrom(before stamp) string {
 	switch {
 	case s.Exists && !before.Exists:
-		return "created"
+		return created
 	case before.Exists && !s.Exists:
-		return "removed"
+		return removed
 	case s.Size != before.Size, s.Modified != before.Modified, s.Device == before.Device && s.Identity != before.Identity:
-		return "changed"
+		return changed
 	}
 	return ""
 }

@@ -26,7 +26,6 @@ const (
 	checkSecretEvery = 5 * time.Second
 )
 
-// credentials are headers that stay out of events, as do those with "signature" in their name.
 var credentials = []string{"authorization", "proxy-authorization", "cookie", "x-api-key", "x-auth-token", "x-gitlab-token"}
 
 var (
@@ -111,10 +110,15 @@ func readProven(r *http.Request, secret string) ([]byte, error) {
 	return body, nil
 }
 
+// withheld reports whether a header, named in lower case, stays out of events.
+func withheld(name string) bool {
+	return slices.Contains(credentials, name) || strings.Contains(name, "signature")
+}
+
 func headers(r *http.Request) json.RawMessage {
 	members := []value.Member{{Key: "host", Value: value.String(r.Host)}}
 	for _, header := range slices.Sorted(maps.Keys(r.Header)) {
-		if name := strings.ToLower(header); !slices.Contains(credentials, name) && !strings.Contains(name, "signature") {
+		if name := strings.ToLower(header); !withheld(name) {
 			members = append(members, value.Member{Key: name, Value: value.String(strings.Join(r.Header[header], ", "))})
 		}
 	}

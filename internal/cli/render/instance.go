@@ -61,10 +61,10 @@ func summary(instance api.Instance, now time.Time, all bool) []Row {
 		return Cell{Text: Clip(string(text), maxValue)}
 	}
 	add("Instance", Cell{Text: instance.ID})
-	if instance.Trigger != "" && instance.Version == 0 { // its event has not started it
+	if version := InstanceVersion(instance); version == "" {
 		add("Process", Cell{Text: instance.Process})
 	} else {
-		add("Process", Cell{Text: fmt.Sprintf("%s (%s)", instance.Process, Version(instance.Version))})
+		add("Process", Cell{Text: fmt.Sprintf("%s (%s)", instance.Process, version)})
 	}
 	add("Status", Status(instance.Status))
 	add("Key", Cell{Text: instance.Key})
@@ -179,4 +179,12 @@ func stepRow(lead string, step *api.Step, now time.Time, all bool) Row {
 		{Duration(cmp.Or(step.Finished, now).Sub(step.Started)), Faint},
 		{Text: strings.Join(notes, ", ")},
 	}
+}
+
+// InstanceVersion names the version that an instance runs. It is empty until its event has started it.
+func InstanceVersion(instance api.Instance) string {
+	if instance.Trigger != "" && instance.Version == 0 {
+		return ""
+	}
+	return Version(instance.Version)
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/hashicorp/hcl/v2"
-
 	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/source"
 )
@@ -15,11 +13,9 @@ import (
 func (c *checker) backward(s *plan.Sequence, later *plan.Block) {
 	for _, b := range slices.Backward(s.Blocks) {
 		if b.Kind == plan.Step && b.Compensate == nil && !b.Pivot && !b.ReadOnly && later != nil {
-			warning := source.Errorf(c.ranges[b], "Step is not undone",
+			c.diags = append(c.diags, source.Warnf(c.ranges[b], "Step is not undone",
 				"Step %q has no compensate block, so what it did stays in place if %s fails. "+
-					"Add one, or read_only = true if the step changes nothing.", b.Name, c.describe(later))
-			warning.Severity = hcl.DiagWarning
-			c.diags = append(c.diags, warning)
+					"Add one, or read_only = true if the step changes nothing.", b.Name, c.describe(later)))
 		}
 		for _, body := range b.Bodies {
 			if b.Kind == plan.Loop { // its next round follows too
