@@ -27,6 +27,7 @@ type listRequest struct {
 	Active  bool   `cbor:"5,keyasint,omitempty"`
 	Limit   int    `cbor:"6,keyasint"`
 	Before  string `cbor:"7,keyasint,omitempty"`
+	Trigger string `cbor:"8,keyasint,omitempty"`
 }
 
 type listAnswer struct {
@@ -35,7 +36,11 @@ type listAnswer struct {
 }
 
 func (r listRequest) selects(instance *engine.Instance) bool {
-	return (r.Process == "" || r.Process == instance.Process) &&
+	if instance.Pending.Failed() && r.Trigger == "" && r.Prefix == "" {
+		return false // it may never become an instance
+	}
+	return (r.Trigger == "" || r.Trigger == instance.Trigger) &&
+		(r.Process == "" || r.Process == instance.Process) &&
 		(r.Status == "" || r.Status == instance.Status) &&
 		(r.Key == "" || r.Key == instance.Key)
 }
@@ -68,7 +73,7 @@ func (p *peer) Instances(ctx context.Context, f api.Filter) (api.Instances, erro
 	}
 	request := listRequest{
 		Process: f.Process, Status: f.Status, Key: f.Key, Prefix: strings.ToLower(f.Prefix), Active: f.Active,
-		Limit: cmp.Or(f.Limit, defaultPage), Before: f.After,
+		Limit: cmp.Or(f.Limit, defaultPage), Before: f.After, Trigger: f.Trigger,
 	}
 	answers, silent := survey[listAnswer](ctx, p, queryList, request, nil)
 	var merged []*engine.Instance

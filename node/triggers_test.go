@@ -216,3 +216,17 @@ func TestEventsStartWithNoBackboneInReach(t *testing.T) {
 		t.Errorf("%+v", ended)
 	}
 }
+
+func TestFailedEventsAreListedOnlyByTheirTrigger(t *testing.T) {
+	n := start(t, loopback(t, "a", nil))
+	deploy(t, n, `process "p" { output = input }`)
+	register(t, n, "", triggerBlock("t", hookSource, "input = event.body.n"))
+	finish(t, n, fire(t, n, `{"n": 1}`))
+	fire(t, n, "{}")
+	fire(t, n, "{}")
+	for filter, want := range map[api.Filter]int{{}: 1, {Trigger: "t"}: 3, {Trigger: "t", Active: true}: 2, {Trigger: "u"}: 0} {
+		if got := must(n.peer.Instances(t.Context(), filter)).Instances; len(got) != want {
+			t.Errorf("%+v lists %d, want %d", filter, len(got), want)
+		}
+	}
+}

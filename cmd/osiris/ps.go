@@ -46,6 +46,7 @@ Those that have ended appear with --all, --status or --key.`,
 	flags.StringVar(&filter.Process, "process", "", "only those of this `process`")
 	flags.StringVar(&filter.Status, "status", "", "only those with this `status`: "+strings.Join(api.Statuses(), ", "))
 	addKeyFlag(command, &filter.Key, "only those started with this `key`")
+	flags.StringVar(&filter.Trigger, "trigger", "", "only those of this `trigger`, and its events that cannot start")
 	flags.UintVar(&limit, "limit", 0, "at most this `many` (default: all)")
 	must(command.RegisterFlagCompletionFunc("process", a.completeProcesses))
 	completeChoices(command, "status", api.Statuses()...)

@@ -17,7 +17,8 @@ func (a *app) triggersCommand() *cobra.Command {
 
 The backlog is the events that have not started their instance, and the failed ones are those of
 them that cannot. They are tried again when the trigger is registered or its process is deployed.
-"osiris inspect ID" shows such an event, and "osiris cancel ID" discards it.`,
+"osiris ps --trigger NAME" lists such events, "osiris inspect ID" shows one, and "osiris cancel ID"
+discards it.`,
 	}, (*api.Client).Triggers, a.printTriggers)
 }
 

@@ -61,6 +61,7 @@ type Filter struct {
 	Process string
 	Status  string
 	Key     string
+	Trigger string // also gives its events that cannot start, which other listings leave out
 	Prefix  string // of the id
 	Active  bool   // only those that are not final
 	Waiting bool   // say what each waits for

@@ -132,6 +132,7 @@ func (s *server) instances(r *request) (any, error) {
 		Process: r.text("process"),
 		Status:  r.text("status"),
 		Key:     r.text("key"),
+		Trigger: r.text("trigger"),
 		Prefix:  r.text("prefix"),
 		Active:  r.flag("active", false),
 		Waiting: r.flag("waiting", false),

@@ -122,7 +122,7 @@ func (e *Engine) rescan() {
 	for _, key := range keys {
 		if id, isEvent := strings.CutPrefix(key, tableInstances); !isEvent {
 			e.resume(e.load(key))
-		} else if inst := e.liveInstance(id); inst != nil && inst.Pending.failed() { // its lane may have taken it up
+		} else if inst := e.liveInstance(id); inst != nil && inst.Pending.Failed() { // its lane may have taken it up
 			e.admit(inst)
 		}
 	}

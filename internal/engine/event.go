@@ -22,7 +22,8 @@ type Pending struct {
 // errBehind holds a new event back while earlier ones, which may belong in its lane, are tried again.
 var errBehind = errors.New("earlier events of the trigger are being tried again")
 
-func (p *Pending) failed() bool { return p != nil && p.Error != "" }
+// Failed reports whether there is an event, and it cannot start.
+func (p *Pending) Failed() bool { return p != nil && p.Error != "" }
 
 // admit starts an event's instance, or keeps the event. It evaluates the trigger as that is now, so
 // registering a mended one frees the events that it failed on. It returns the id that stands for the
@@ -152,7 +153,7 @@ func (e *Engine) startEvent(inst *Instance) error {
 
 // clearError takes an event out of the failed ones. If the trigger showed its error, it shows another.
 func (e *Engine) clearError(inst *Instance) {
-	if inst.Pending.failed() {
+	if inst.Pending.Failed() {
 		e.store.Delete(inst.Pending.Entry)
 		inst.Pending.Entry, inst.Pending.Error = "", ""
 		e.tally(inst.Trigger, func(s *TriggerState) {
@@ -218,7 +219,7 @@ func (e *Engine) eventHoldings(id string) []Holding {
 	switch inst := e.liveInstance(id); {
 	case inst == nil || inst.Pending == nil:
 		return nil
-	case inst.Pending.failed():
+	case inst.Pending.Failed():
 		return []Holding{{Reason: fmt.Sprintf(
 			"its event cannot start it: %s; it is tried again when the trigger %q is registered or its process is deployed",
 			inst.Pending.Error, inst.Trigger)}}

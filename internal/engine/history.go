@@ -35,7 +35,7 @@ func present(store kv.Reader, live *Instance) *Instance {
 }
 
 // Newest yields the seat's instances whose ids begin with prefix and lie below before, if that is
-// given, newest first. Live and ended say which are wanted. Events that cannot start are left out.
+// given, newest first. Live and ended say which are wanted.
 func Newest(store kv.Reader, prefix, before string, live, ended bool) iter.Seq[*Instance] {
 	scan := func(table string, wanted bool) iter.Seq2[string, []byte] {
 		to := kv.End(table + prefix)
@@ -63,7 +63,7 @@ func Newest(store kv.Reader, prefix, before string, live, ended bool) iter.Seq[*
 			if !yieldEnded(key[1:]) {
 				return
 			}
-			if inst := present(store, decode[Instance](value)); inst != nil && !inst.Pending.failed() && !yield(inst) {
+			if inst := present(store, decode[Instance](value)); inst != nil && !yield(inst) {
 				return
 			}
 		}

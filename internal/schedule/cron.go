@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	shortestInterval = time.Second
+	shortestInterval = 100 * time.Millisecond
 	fieldOrder       = "minute, hour, day of the month, month and day of the week"
 )
 

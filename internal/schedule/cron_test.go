@@ -26,7 +26,7 @@ var refusals = map[string]string{
 	"@reboot":            "@hourly",
 	"@daily 6":           "nothing may follow",
 	"@every":             "one duration",
-	"@every 999ms":       "at least 1s",
+	"@every 99ms":        "at least 100ms",
 	"@every -1h":         "negative",
 	"@every week":        "not a duration",
 	"60 * * * *":         `minute, "60" is not a number from 0 to 59`,

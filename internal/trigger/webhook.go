@@ -6,11 +6,13 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"io"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -36,7 +38,10 @@ var (
 )
 
 // webhook has no position: its sender repeats a request until that is acknowledged.
-type webhook struct{ secret setting }
+type webhook struct {
+	secret   setting
+	unproven atomic.Int64 // see unprovenBody
+}
 
 func (d *decoder) webhook(body *hclsyntax.Body) Source {
 	d.report(source.Schema{Required: []string{"secret"}, Optional: []string{"id"}}.Check(body, "a webhook block"))
@@ -66,7 +71,7 @@ func (h *webhook) Receive(r *http.Request, feed Feed) (string, error) {
 		feed.Report(err)
 		return "", errNoSecret
 	}
-	raw, err := readProven(r, strings.TrimSpace(secret)) // a file ends in a line end, which no header can hold
+	raw, err := h.readProven(r, strings.TrimSpace(secret)) // a file ends in a line end, which no header can hold
 	if err != nil {
 		return "", err
 	}
@@ -83,7 +88,7 @@ func (h *webhook) Receive(r *http.Request, feed Feed) (string, error) {
 }
 
 // readProven returns the body of a request whose sender knows the secret.
-func readProven(r *http.Request, secret string) ([]byte, error) {
+func (h *webhook) readProven(r *http.Request, secret string) ([]byte, error) {
 	bearer := api.HasBearer(r, secret)
 	digits, signed := strings.CutPrefix(r.Header.Get(signatureHeader), "sha256=")
 	signature, err := hex.DecodeString(digits)
@@ -93,8 +98,16 @@ func readProven(r *http.Request, secret string) ([]byte, error) {
 	if r.ContentLength > value.MaxSize {
 		return nil, errTooLarge
 	}
-	body, err := io.ReadAll(io.LimitReader(r.Body, value.MaxSize+1))
+	reader := io.LimitReader(r.Body, value.MaxSize+1)
+	if !bearer {
+		metered := &unprovenBody{Reader: reader, total: &h.unproven}
+		defer metered.release()
+		reader = metered
+	}
+	body, err := io.ReadAll(reader)
 	switch {
+	case errors.Is(err, errCrowded):
+		return nil, errCrowded
 	case err != nil:
 		return nil, api.Errorf(api.CodeInvalid, "the request's body cannot be read: %v", err)
 	case len(body) > value.MaxSize:

@@ -98,3 +98,22 @@ func TestHeadersHoldNoCredentials(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestUncheckedBodiesAreBounded(t *testing.T) {
+	hook, large := &webhook{}, strings.Repeat("x", 2*smallBody)
+	read := func(body string) error {
+		r := httptest.NewRequest(http.MethodPost, "/hooks/t", strings.NewReader(body))
+		r.Header.Set(signatureHeader, sign("sesame", body))
+		_, err := hook.readProven(r, "sesame")
+		return err
+	}
+	must(t, read(large))
+	hook.unproven.Add(maxUnproven) // as if other requests were under way
+	must(t, read("small"))
+	if err := read(large); !errors.Is(err, errCrowded) {
+		t.Errorf("got %v", err)
+	}
+	if held := hook.unproven.Load(); held != maxUnproven {
+		t.Errorf("%d bytes were not given back", held-maxUnproven)
+	}
+}
