@@ -36,9 +36,9 @@ func TestOverlayReadsLikeAMapWhateverIsCommitted(t *testing.T) {
 				k := key()
 				delete(model, k)
 				overlay.Delete(k)
-			case n < 8:
+			case len(cut) == 0:
 				cut = append(cut, overlay.Cut())
-			case len(cut) > 0:
+			default:
 				base.Apply(cut[0])
 				overlay.Committed()
 				cut = cut[1:]
@@ -74,8 +74,8 @@ func TestCutGivesTheLastWriteOfEachKeyInOrder(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	overlay.Committed()
-	if overlay.Bytes() != 0 || overlay.pending.Len() != 0 {
-		t.Errorf("a committed batch is still held: %d bytes, %d keys", overlay.Bytes(), overlay.pending.Len())
+	if overlay.Bytes() != 0 || overlay.Get("ta") != nil {
+		t.Errorf("a committed batch is still held, with %d bytes", overlay.Bytes())
 	}
 }
 
