@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/testbed"
 )
 
 func threePeers(b *testing.B, process string) *Node {
@@ -70,7 +71,7 @@ func BenchmarkLoop(b *testing.B) {
 }
 
 func scale(b *testing.B, unit, process string) {
-	for _, size := range []int{10_000, 100_000} {
+	for _, size := range testbed.Sizes() {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			home := threePeers(b, process)
 			for b.Loop() {

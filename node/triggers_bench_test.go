@@ -38,7 +38,7 @@ func BenchmarkWebhook(b *testing.B) {
 
 // BenchmarkFiles measures from the registering of a trigger on a full folder until each file's step has run.
 func BenchmarkFiles(b *testing.B) {
-	for _, size := range []int{10_000, 100_000} {
+	for _, size := range testbed.Sizes() {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			dir := b.TempDir()
 			for i := range size {

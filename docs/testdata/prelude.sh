@@ -31,8 +31,8 @@ go() {
     "${in_repository[@]}" build -buildvcs=false -o "$DOCS_SCRATCH/program.$$" "$2"
     "$DOCS_SCRATCH/program.$$" "${@:3}"
     ;;
-  "test "*-bench*) # each benchmark once, and no test
-    "${in_repository[@]}" "$@" -run '^$' -benchtime 1x
+  "test "*-bench*) # each benchmark once and small, and no test
+    "${in_repository[@]}" "$@" -run '^$' -benchtime 1x -short
     ;;
   "test "*) # what is running now: check only the flags and packages
     "${in_repository[@]}" test -n "${@:2}" 2>/dev/null

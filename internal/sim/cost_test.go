@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/testbed"
 )
 
 const (
@@ -77,7 +78,7 @@ func TestCostOfARoundOrItemDoesNotGrow(t *testing.T) {
 
 func BenchmarkGrowth(b *testing.B) {
 	for _, w := range workloads {
-		for _, count := range []int{10_000, 100_000} {
+		for _, count := range testbed.Sizes() {
 			b.Run(fmt.Sprint(w.name, "/", count), func(b *testing.B) {
 				var written, allocated float64
 				for b.Loop() {
