@@ -16,6 +16,8 @@ import (
 const (
 	// turnFuel bounds the evaluation that one event sets off, so that no instance starves another.
 	turnFuel = 20_000
+	// fuelTime is roughly how long a unit of fuel takes.
+	fuelTime = 50 * time.Nanosecond
 	// turnEntries bounds the stored entries that one sweep over timers or a backlog takes up.
 	turnEntries = 256
 )
@@ -131,8 +133,7 @@ func (e *Engine) settle() {
 	e.drain()
 }
 
-// drain moves the tokens of the agenda. Those for which the fuel does not last wait on a timer that
-// is already due.
+// drain moves the tokens of the agenda. Those for which the fuel does not last yield.
 func (e *Engine) drain() {
 	for i := 0; i < len(e.agenda); i++ {
 		w := e.agenda[i]

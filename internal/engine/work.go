@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/osiris-hdb/osiris/internal/flow"
 	"github.com/osiris-hdb/osiris/internal/ident"
@@ -94,7 +95,7 @@ func (e *Engine) advance(w *work) {
 	t := w.Token
 	e.heedTombstones(t)
 	if e.fuel <= 0 && t.Runnable() {
-		e.park(w, "", e.now.UnixNano())
+		e.yield(w)
 		return
 	}
 	pivot := t.Pivot
@@ -113,7 +114,7 @@ func (e *Engine) advance(w *work) {
 	case result.Fork != nil:
 		e.fork(w, result.Fork)
 	case t.Runnable():
-		e.park(w, "", e.now.UnixNano())
+		e.yield(w)
 	default:
 		if seat := e.destination(t); seat != e.seat {
 			e.handOff(w, seat)
@@ -121,6 +122,13 @@ func (e *Engine) advance(w *work) {
 			e.serve(w)
 		}
 	}
+}
+
+// yield parks a token for which the fuel did not last. An expression cannot be broken off, so one
+// that overdrew by much is followed by a pause of about its length, which others have to themselves.
+func (e *Engine) yield(w *work) {
+	overdraft := max(0, -e.fuel-turnFuel)
+	e.park(w, "", flow.After(e.now, time.Duration(overdraft)*2*fuelTime))
 }
 
 // destination returns the seat that can give a token what it waits for.

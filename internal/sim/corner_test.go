@@ -8,6 +8,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/engine"
+	"github.com/osiris-hdb/osiris/internal/ident"
 )
 
 func TestSamePeerAsFollowsTheLatestRound(t *testing.T) {
@@ -234,4 +235,17 @@ func TestSlowCommitsDoNotBunchGuardedCalls(t *testing.T) {
 		previous = s.now
 	}
 	s.expect(s.start(), api.Completed)
+}
+
+func TestCostlyRoundsLeaveTimeForOthers(t *testing.T) {
+	s := newScene(t, `process "p" {
+  loop "rounds" {
+    while = loop.index < 3
+    let "costly" { value = length([for n in range(100000) : n + 1]) }
+  }
+}`, []string{"work"})
+	inst := s.expect(s.start(), api.Completed)
+	if paused := time.Unix(0, inst.Finished).Sub(ident.Started(inst.ID)); paused < 100*time.Millisecond {
+		t.Errorf("it paused for %s of virtual time", paused)
+	}
 }
