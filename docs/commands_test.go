@@ -39,6 +39,12 @@ func TestCommands(t *testing.T) {
 		if !slices.ContainsFunc(p.fences, func(f fence) bool { return f.language == "sh" }) {
 			return
 		}
+		for _, program := range []string{"curl", "jq"} {
+			used := slices.ContainsFunc(p.fences, func(f fence) bool { return strings.Contains(f.text, program+" ") })
+			if _, err := exec.LookPath(program); used && err != nil {
+				testbed.Lacks(t, "%s", program)
+			}
+		}
 		lan, work := testbed.NewLAN(t), t.TempDir()
 		walkRepository(t, func(name string, read func() string) { save(t, filepath.Join(work, name), read()) })
 		shells, machine := map[string]*shell{}, ""
