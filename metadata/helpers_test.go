@@ -11,6 +11,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/osiris-hdb/osiris/internal/record"
+	"github.com/osiris-hdb/osiris/internal/testbed"
 	"github.com/osiris-hdb/osiris/internal/transport"
 )
 
@@ -67,7 +68,7 @@ func startCluster(t *testing.T, tuning tuning, size, sources int) *testCluster {
 		p.HoldEverything(i < sources)
 	}
 	for _, p := range c.peers[:sources] {
-		must(t, p.Await(ctx, "any topic"))
+		testbed.Must(t, p.Await(ctx, "any topic"))
 	}
 	return c
 }
@@ -82,7 +83,7 @@ func (c *testCluster) roster() (roster []transport.Member) {
 func (p *testPeer) listen() {
 	var err error
 	p.network, err = transport.New(transport.Config{Key: p.key, Listen: "127.0.0.1:0"})
-	must(p.cluster.t, err)
+	testbed.Must(p.cluster.t, err)
 	p.id = p.network.ID()
 }
 
@@ -90,7 +91,7 @@ func (p *testPeer) open() {
 	c, host := p.cluster, p.network
 	host.SetRoster(c.roster())
 	db, err := bbolt.Open(p.path, 0o600, &bbolt.Options{Timeout: time.Second, NoSync: true})
-	must(c.t, err)
+	testbed.Must(c.t, err)
 	var r *replica
 	opened := make(chan struct{})
 	r, err = open(record.Config{
@@ -106,12 +107,12 @@ func (p *testPeer) open() {
 			p.told.Store(topic, values(r, topic))
 		},
 	}, c.tuning)
-	must(c.t, err)
+	testbed.Must(c.t, err)
 	close(opened)
 	p.replica = r
 	p.stop = sync.OnceFunc(func() {
 		for _, err := range []error{host.Close(), r.Close(), db.Close()} {
-			must(c.t, err)
+			testbed.Must(c.t, err)
 		}
 	})
 	c.t.Cleanup(p.stop)
@@ -127,7 +128,7 @@ func (p *testPeer) restart() {
 func (p *testPeer) subscribe(topics ...string) {
 	p.cluster.t.Helper()
 	p.Subscribe(topics...)
-	must(p.cluster.t, p.Await(p.cluster.ctx, topics...))
+	testbed.Must(p.cluster.t, p.Await(p.cluster.ctx, topics...))
 }
 
 func (p *testPeer) own(class record.Class, topic, key, value string) record.Record {
@@ -140,9 +141,9 @@ func derived(topic string, version uint64, value string) record.Record {
 
 func (p *testPeer) flush(records ...record.Record) {
 	p.cluster.t.Helper()
-	must(p.cluster.t, p.Publish(records...))
+	testbed.Must(p.cluster.t, p.Publish(records...))
 	for _, r := range records {
-		must(p.cluster.t, p.Flush(p.cluster.ctx, r.Topic))
+		testbed.Must(p.cluster.t, p.Flush(p.cluster.ctx, r.Topic))
 	}
 }
 
@@ -170,11 +171,4 @@ func (p *testPeer) comesToHave(topic string, want ...string) {
 		time.Sleep(2 * time.Millisecond)
 	}
 	p.has(topic, want...)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/record"
+	"github.com/osiris-hdb/osiris/internal/testbed"
 	"github.com/osiris-hdb/osiris/internal/transport"
 )
 
@@ -62,9 +63,9 @@ func TestSnapshotLargerThanOneMessage(t *testing.T) {
 	var want []string
 	for i := range 5 {
 		want = append(want, strings.Repeat(fmt.Sprint(i), tradeBytes/2))
-		must(t, c.peers[1].Publish(c.peers[1].own(stored, "a", fmt.Sprint(i), want[i])))
+		testbed.Must(t, c.peers[1].Publish(c.peers[1].own(stored, "a", fmt.Sprint(i), want[i])))
 	}
-	must(t, c.peers[1].Flush(c.ctx, "a"))
+	testbed.Must(t, c.peers[1].Flush(c.ctx, "a"))
 	c.peers[2].subscribe("a")
 	c.peers[2].has("a", want...)
 }
@@ -74,19 +75,19 @@ func TestGossipAloneCarriesSmallAndLargeRecords(t *testing.T) {
 	writer, reader := c.peers[1], c.peers[2]
 	reader.subscribe("a")
 	writer.subscribe("a")
-	must(t, writer.Flush(c.ctx, "a"))
+	testbed.Must(t, writer.Flush(c.ctx, "a"))
 	// Gossip may lose what comes just after a subscription. Reconnecting repairs at most twice more.
 	for arrivals := 0; arrivals < 5; {
-		must(t, c.ctx.Err())
+		testbed.Must(t, c.ctx.Err())
 		value := fmt.Sprint(rand.Int())
-		must(t, writer.Publish(writer.own(fleeting, "a", "", value)))
+		testbed.Must(t, writer.Publish(writer.own(fleeting, "a", "", value)))
 		time.Sleep(20 * time.Millisecond)
 		if slices.Contains(values(reader, "a"), value) {
 			arrivals++
 		}
 	}
 	for _, value := range []string{"small", strings.Repeat("large", 1<<19)} {
-		must(t, writer.Publish(writer.own(fleeting, "a", "", value)))
+		testbed.Must(t, writer.Publish(writer.own(fleeting, "a", "", value)))
 		reader.comesToHave("a", value)
 	}
 }
@@ -97,7 +98,7 @@ func TestPublishReachesThoseWhoDoNotListen(t *testing.T) {
 	c.peers[2].subscribe("a")
 	writer.subscribe("a")
 	for i := range 5 {
-		must(t, writer.Publish(writer.own(fleeting, "a", "", fmt.Sprint(i))))
+		testbed.Must(t, writer.Publish(writer.own(fleeting, "a", "", fmt.Sprint(i))))
 		c.peers[0].comesToHave("a", fmt.Sprint(i))
 		c.peers[2].comesToHave("a", fmt.Sprint(i))
 	}
@@ -119,10 +120,10 @@ func TestRepairConvergesWithAllGossipDropped(t *testing.T) {
 			p.Unsubscribe(topic)
 		case 4, 5:
 			rec.Deleted = true
-			must(t, p.Publish(rec))
+			testbed.Must(t, p.Publish(rec))
 			delete(truth, rec.ID)
 		default:
-			must(t, p.Publish(rec))
+			testbed.Must(t, p.Publish(rec))
 			truth[rec.ID] = string(rec.Value)
 		}
 	}
@@ -149,7 +150,7 @@ func TestPeersExchangeTheirRecordsWithNoSourceInReach(t *testing.T) {
 	a, b := c.peers[1], c.peers[2]
 	a.Subscribe("a")
 	for _, value := range []string{"one", "two"} {
-		must(t, b.Publish(b.own(stored, "a", "", value)))
+		testbed.Must(t, b.Publish(b.own(stored, "a", "", value)))
 		a.comesToHave("a", value)
 	}
 	brief, cancel := context.WithTimeout(c.ctx, 50*time.Millisecond)
@@ -181,7 +182,7 @@ func TestRestartKeepsWhatIsDurableAndReconnectingRepairs(t *testing.T) {
 		t.Error("the restart lost subscriptions or their snapshots")
 	}
 
-	must(t, reader.Publish(reader.own(stored, "b", "", "meanwhile")))
+	testbed.Must(t, reader.Publish(reader.own(stored, "b", "", "meanwhile")))
 	source.restart()
 	if _, err := source.network.Call(c.ctx, reader.id, "only to connect", nil); !source.network.Connected(reader.id) {
 		t.Fatal(err)
@@ -194,7 +195,7 @@ func TestHoldEverythingCanBeSwitched(t *testing.T) {
 	c.peers[0].flush(derived("a", 1, "one"), derived("b", 1, "two"))
 	p := c.peers[1]
 	p.HoldEverything(true)
-	must(t, p.Await(c.ctx, "b"))
+	testbed.Must(t, p.Await(c.ctx, "b"))
 	p.has("b", "two")
 	p.Subscribe("a")
 	p.HoldEverything(false)
@@ -222,7 +223,7 @@ func TestHighestVersionWinsWhoeverSigns(t *testing.T) {
 func TestOwnerOutbidsItsFormerLife(t *testing.T) {
 	c := startCluster(t, onlyRepair, 2, 1)
 	source, owner := c.peers[0], c.peers[1]
-	must(t, owner.Publish(owner.own(fleeting, "a", "", "present")))
+	testbed.Must(t, owner.Publish(owner.own(fleeting, "a", "", "present")))
 	former := owner.own(fleeting, "a", "", "written when the clock was ahead")
 	former.Version = math.MaxInt64
 	source.receive(c.ctx, []record.Record{owner.sign(former)})
@@ -239,7 +240,7 @@ func TestFalseRecordsAreRefused(t *testing.T) {
 	altered.Value = []byte("altered")
 	forged := []record.Record{altered, b.sign(genuine), b.sign(derived("a", 1, "by no source"))}
 	_, err := transport.Ask[tradeReply](c.ctx, b.network, source.id, tradeCall, tradeRequest{Give: forged})
-	must(t, err)
+	testbed.Must(t, err)
 	source.has("a")
 
 	for _, rec := range []record.Record{genuine, derived("a", 0, ""), derived("unheld", 1, ""), b.own("", "a", "", "")} {
@@ -262,7 +263,7 @@ func TestRemovedMemberNeitherHearsNorIsHeard(t *testing.T) {
 	}
 	removed.flush(removed.own(stored, "a", "", "after"))
 	member.flush(member.own(stored, "a", "", "secret"))
-	must(t, removed.Refresh(c.ctx, "a"))
+	testbed.Must(t, removed.Refresh(c.ctx, "a"))
 	removed.has("a", "after")
 	source.has("a", "secret")
 	member.has("a", "secret")

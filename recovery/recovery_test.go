@@ -12,22 +12,16 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/osiris-hdb/osiris/internal/kv"
+	"github.com/osiris-hdb/osiris/internal/testbed"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
 func open(t *testing.T, dir string) *bbolt.DB {
 	t.Helper()
 	db, err := Open(dir)
-	must(t, err)
-	t.Cleanup(func() { must(t, db.Close()) })
+	testbed.Must(t, err)
+	t.Cleanup(func() { testbed.Must(t, db.Close()) })
 	return db
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func set(keys ...string) (writes []kv.Write) {
@@ -40,12 +34,12 @@ func set(keys ...string) (writes []kv.Write) {
 func TestASeatKeepsItsCommitsApartFromOthers(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new folder")
 	db := open(t, dir)
-	must(t, OpenSeat(db, 1).Commit(set("a1", "a2", "a3", "a5", "b1")))
-	must(t, OpenSeat(db, 1).Commit([]kv.Write{{Key: "a2"}, {Key: "c9"}}))
-	must(t, OpenSeat(db, 2).Commit(set("a4")))
-	must(t, db.Close())
+	testbed.Must(t, OpenSeat(db, 1).Commit(set("a1", "a2", "a3", "a5", "b1")))
+	testbed.Must(t, OpenSeat(db, 1).Commit([]kv.Write{{Key: "a2"}, {Key: "c9"}}))
+	testbed.Must(t, OpenSeat(db, 2).Commit(set("a4")))
+	testbed.Must(t, db.Close())
 
-	must(t, OpenSeat(open(t, dir), 1).View(func(r kv.Reader) {
+	testbed.Must(t, OpenSeat(open(t, dir), 1).View(func(r kv.Reader) {
 		for _, c := range []struct{ from, to, want string }{
 			{"a", "b", "a1 a3 a5"}, {"a2", "a5", "a3"}, {"a3", "a4", "a3"}, {"a6", "b", ""}, {"z", "{", ""},
 		} {
@@ -71,7 +65,7 @@ func TestAFailedCommitWritesNothing(t *testing.T) {
 	if seat.Commit(set("a1", "b"+strings.Repeat("x", bbolt.MaxKeySize))) == nil {
 		t.Fatal("an impossible key was committed")
 	}
-	must(t, seat.View(func(r kv.Reader) {
+	testbed.Must(t, seat.View(func(r kv.Reader) {
 		if r.Get("a1") != nil {
 			t.Error("half of the batch is stored")
 		}
@@ -89,17 +83,17 @@ func TestAFolderInUseIsRefused(t *testing.T) {
 func TestANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 	dir := t.TempDir()
 	db := open(t, dir)
-	must(t, db.Update(func(tx *bbolt.Tx) error {
+	testbed.Must(t, db.Update(func(tx *bbolt.Tx) error {
 		return tx.Bucket(formatBucket).Put(formatKey, binary.AppendUvarint(nil, wire.StoreFormat+1))
 	}))
-	must(t, db.Close())
+	testbed.Must(t, db.Close())
 	before, err := os.ReadFile(filepath.Join(dir, fileName))
-	must(t, err)
+	testbed.Must(t, err)
 	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "use a newer osiris") {
 		t.Errorf("got %v", err)
 	}
 	after, err := os.ReadFile(filepath.Join(dir, fileName))
-	must(t, err)
+	testbed.Must(t, err)
 	if !bytes.Equal(before, after) {
 		t.Error("the store was changed")
 	}

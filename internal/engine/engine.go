@@ -69,7 +69,7 @@ type Engine struct {
 	triggers btree.Map[string, *Trigger]
 
 	tombstones map[string]*tombstone // by the key in tableStops
-	issued     map[string]*issued    // likewise
+	issued     map[string]*Tombstone // likewise: those that this seat has committed, and repeats
 
 	effects Effects
 	batch   Batch
@@ -90,7 +90,7 @@ type meta struct {
 func New(seat wire.Seat, store kv.Reader, world World, now time.Time) *Engine {
 	e := &Engine{
 		seat: seat, peer: world.PeerName(seat), world: world, store: kv.NewOverlay(store), now: now,
-		tombstones: map[string]*tombstone{}, issued: map[string]*issued{}, urgent: true,
+		tombstones: map[string]*tombstone{}, issued: map[string]*Tombstone{}, urgent: true,
 	}
 	if stored := decode[meta](store.Get(tableMeta)); stored != nil {
 		e.meta, e.saved = *stored, *stored

@@ -42,7 +42,7 @@ type link struct {
 	pursuing   bool // an alarm will probe it
 
 	acked    uint64
-	sent     uint64 // in this session
+	sent     uint64 // since its last Hello
 	everSent uint64
 	window   []int // sizes of the messages after acked, up to sent
 	inFlight int

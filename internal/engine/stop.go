@@ -30,24 +30,19 @@ type tombstone struct {
 	expires time.Time
 }
 
-// issued is a stop that this seat has committed, and repeats until its tokens have reported.
-type issued struct {
-	Tombstone
-}
-
 func (e *Engine) resumeStops() {
 	for key, value := range kv.Prefixed(e.store, tableStops) {
 		instance, _ := unscope(key)
-		i := &issued{Tombstone{Instance: instance, Stop: *decode[flow.Stop](value)}}
+		i := &Tombstone{Instance: instance, Stop: *decode[flow.Stop](value)}
 		e.issued[key] = i
-		e.remember(&i.Tombstone)
+		e.remember(i)
 		e.repeat(i, firstRepeat)
 	}
 }
 
 // issue commits a stop, and sends it after the tokens in its scope.
 func (e *Engine) issue(instance string, stop flow.Stop) {
-	i := &issued{Tombstone{Instance: instance, Stop: stop}}
+	i := &Tombstone{Instance: instance, Stop: stop}
 	key := i.key()
 	if old := e.issued[key]; old != nil && !stop.Supersedes(old.Stop) {
 		return
@@ -55,7 +50,7 @@ func (e *Engine) issue(instance string, stop flow.Stop) {
 	e.issued[key] = i
 	e.put(key, &stop)
 	e.repeat(i, firstRepeat)
-	e.announce(&i.Tombstone)
+	e.announce(i)
 }
 
 func (e *Engine) retract(instance, scope string) {
@@ -75,17 +70,17 @@ func (e *Engine) announce(t *Tombstone) {
 	e.entomb(t)
 }
 
-func (e *Engine) repeat(i *issued, wait time.Duration) {
+func (e *Engine) repeat(i *Tombstone, wait time.Duration) {
 	e.after(wait, func() {
 		if e.issued[i.key()] != i {
 			return
 		}
 		for _, seat := range e.world.Seats() {
 			if seat != e.seat {
-				e.sendStop(e.link(seat), &i.Tombstone)
+				e.sendStop(e.link(seat), i)
 			}
 		}
-		e.entomb(&i.Tombstone)
+		e.entomb(i)
 		e.repeat(i, min(4*wait, lastRepeat))
 	})
 }

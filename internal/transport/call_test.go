@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/testbed"
 )
 
 func TestCallsCarryResultsAndErrors(t *testing.T) {
@@ -54,7 +55,7 @@ func TestManyAndLargeCalls(t *testing.T) {
 			return err
 		})
 	}
-	must(t, calls.Wait())
+	testbed.Must(t, calls.Wait())
 	_, err := a.Call(t.Context(), b.ID(), "echo", make([]byte, maxMessage+1))
 	if refusal, ok := errors.AsType[*api.Error](err); !ok || refusal.Code != api.CodeTooLarge {
 		t.Errorf("a message past the limit gave %v", err)
@@ -69,7 +70,7 @@ func TestHandlerMayOutlastTheSilenceLimit(t *testing.T) {
 		return nil, ctx.Err()
 	})
 	_, err := a.Call(t.Context(), b.ID(), "slow", nil)
-	must(t, err)
+	testbed.Must(t, err)
 }
 
 // hang starts a call whose handler waits for its context, and returns once that handler runs.
@@ -109,7 +110,7 @@ func TestRestartedPeerIsReachedOnTheFirstTry(t *testing.T) {
 	a.SetRoster(roster)
 	b.SetRoster(roster)
 	_, callEnded := hang(t.Context(), t, a, b)
-	must(t, b.Close())
+	testbed.Must(t, b.Close())
 	_, again := a.Call(t.Context(), b.ID(), "echo", nil)
 	for _, err := range []error{next(t, callEnded), again} {
 		if !errors.Is(err, ErrUnreachable) {
@@ -118,7 +119,7 @@ func TestRestartedPeerIsReachedOnTheFirstTry(t *testing.T) {
 	}
 	startHost(t, Config{Key: key, Listen: b.Addrs()[0]}).SetRoster(roster)
 	_, err := a.Call(t.Context(), b.ID(), "echo", nil)
-	must(t, err)
+	testbed.Must(t, err)
 }
 
 func TestFrozenPeerIsUnreachableUntilItThaws(t *testing.T) {
@@ -141,6 +142,6 @@ func BenchmarkCall(b *testing.B) {
 	from, to := pair(b)
 	for b.Loop() {
 		_, err := from.Call(b.Context(), to.ID(), "echo", make([]byte, 200))
-		must(b, err)
+		testbed.Must(b, err)
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+
+	"github.com/osiris-hdb/osiris/internal/testbed"
 )
 
 func readAllFrames(data []byte, limit int) (all [][]byte, err error) {
@@ -36,7 +38,7 @@ func FuzzReadFrames(f *testing.F) {
 			}
 			writeFrame(w, frame)
 		}
-		must(t, w.Flush())
+		testbed.Must(t, w.Flush())
 		again, err := readAllFrames(written.Bytes(), limit)
 		if !errors.Is(err, io.EOF) || !slices.EqualFunc(frames, again, bytes.Equal) {
 			t.Fatalf("wrote %q, read back %q and %v", frames, again, err)

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/osiris-hdb/osiris/internal/testbed"
 )
 
 // deadline only turns a hang into a failure.
@@ -21,7 +23,7 @@ func startHost(t testing.TB, config Config) *Host {
 		config.Listen = "127.0.0.1:0"
 	}
 	h, err := New(config)
-	must(t, err)
+	testbed.Must(t, err)
 	t.Cleanup(func() { h.Close() })
 	h.Handle("echo", echo)
 	return h
@@ -45,13 +47,6 @@ func pair(t testing.TB) (a, b *Host) {
 		return b, a
 	}
 	return a, b
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func eventually(t testing.TB, what string, done func() bool) {
@@ -91,7 +86,7 @@ func (f *freezer) freeze() {
 
 func (f *freezer) relay(t *testing.T, target string) []string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	testbed.Must(t, err)
 	t.Cleanup(func() {
 		listener.Close()
 		f.thaw()

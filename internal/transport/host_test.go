@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/libp2p/go-libp2p/core/network"
+
+	"github.com/osiris-hdb/osiris/internal/testbed"
 )
 
 func TestBadConfigIsExplained(t *testing.T) {
@@ -54,7 +56,7 @@ func TestHostNamesWork(t *testing.T) {
 	a.SetRoster(rosterOf(a, b))
 	b.SetRoster(rosterOf(a, b))
 	_, err := a.Call(t.Context(), b.ID(), "echo", nil)
-	must(t, err)
+	testbed.Must(t, err)
 }
 
 func TestSignatures(t *testing.T) {
@@ -75,12 +77,12 @@ func TestStrangersGetOnlyOpenCalls(t *testing.T) {
 	defer member.Listen("raft").Close()
 	member.Links(newEvents())
 	gossip, gossipID, err := member.Gossip()
-	must(t, err)
+	testbed.Must(t, err)
 	gossip.SetStreamHandler(gossipID, func(network.Stream) { t.Error("a stranger gossiped") })
 	stranger.AddAddrs(member.ID(), member.Addrs())
 
 	_, err = stranger.Call(t.Context(), member.ID(), "join", nil)
-	must(t, err)
+	testbed.Must(t, err)
 	if _, err := stranger.Call(t.Context(), member.ID(), "join", make([]byte, maxOpenRequest+1)); err == nil {
 		t.Error("an open call took more than its limit")
 	}
@@ -105,7 +107,7 @@ func TestStrangerHookAdmitsANewMember(t *testing.T) {
 	})
 	for range 3 {
 		_, err := fresh.Call(t.Context(), old.ID(), "echo", nil)
-		must(t, err)
+		testbed.Must(t, err)
 	}
 	if runs.Load() != 1 {
 		t.Errorf("the hook ran %d times, want once", runs.Load())
@@ -116,16 +118,16 @@ func TestRemovedMemberIsCutOff(t *testing.T) {
 	a, b := pair(t)
 	listener := a.Listen("raft")
 	dialed, err := b.Dial(t.Context(), a.ID(), "raft")
-	must(t, err)
+	testbed.Must(t, err)
 	taken, err := listener.Accept()
-	must(t, err)
+	testbed.Must(t, err)
 	if got := taken.RemoteAddr().String(); got != b.ID().String() {
 		t.Errorf("the remote address is %s, want %s", got, b.ID())
 	}
 	_, err = dialed.Write([]byte("x"))
-	must(t, err)
+	testbed.Must(t, err)
 	_, err = io.ReadFull(taken, make([]byte, 1))
-	must(t, err)
+	testbed.Must(t, err)
 
 	a.SetRoster(rosterOf(a))
 	if _, err := dialed.Read(make([]byte, 1)); err == nil {
@@ -134,7 +136,7 @@ func TestRemovedMemberIsCutOff(t *testing.T) {
 	if reaches(t.Context(), b, a.ID()) {
 		t.Error("a removed member was served")
 	}
-	must(t, listener.Close())
+	testbed.Must(t, listener.Close())
 	if _, err := listener.Accept(); !errors.Is(err, net.ErrClosed) {
 		t.Errorf("Accept after Close gave %v", err)
 	}
@@ -172,7 +174,7 @@ func TestAnnouncementOfAStrangerIsIgnored(t *testing.T) {
 func TestClosingDuringDials(t *testing.T) {
 	gone := startHost(t, Config{})
 	addrs := gone.Addrs()
-	must(t, gone.Close())
+	testbed.Must(t, gone.Close())
 	others := make([]PeerID, 8)
 	for i := range others {
 		others[i] = startHost(t, Config{}).ID()
@@ -184,7 +186,7 @@ func TestClosingDuringDials(t *testing.T) {
 			h.AddAddrs(id, addrs)
 			dials = append(dials, h.startDial(id))
 		}
-		must(t, h.Close())
+		testbed.Must(t, h.Close())
 		for _, attempt := range dials {
 			if next(t, attempt.done); attempt.err == nil {
 				t.Fatal("a dial reached a peer that is not there")

@@ -65,12 +65,12 @@ func ip(format string, args ...any) error {
 
 // startSide starts a host that knows the other side's id, and no address.
 func startSide(t *testing.T, side, other byte) (*Host, PeerID) {
-	must(t, ip("link set lo up"))
-	must(t, ip("addr add 192.0.2.%d/24 dev wire", side))
-	must(t, ip("link set wire up"))
+	testbed.Must(t, ip("link set lo up"))
+	testbed.Must(t, ip("addr add 192.0.2.%d/24 dev wire", side))
+	testbed.Must(t, ip("link set wire up"))
 	key := func(n byte) []byte { return bytes.Repeat([]byte{n}, ed25519.SeedSize) }
 	double := startHost(t, Config{Key: key(other)})
-	must(t, double.Close())
+	testbed.Must(t, double.Close())
 	h := startHost(t, Config{Key: key(side), Listen: "0.0.0.0:0", MDNS: true})
 	h.SetRoster([]Member{{ID: h.ID()}, {ID: double.ID()}})
 	return h, double.ID()
@@ -87,8 +87,8 @@ func playLeft(t *testing.T) {
 	right := inNamespace(t, "right")
 	right.Stdout, right.Stderr = os.Stdout, os.Stderr
 	stdin, err := right.StdinPipe()
-	must(t, err)
-	must(t, right.Start())
+	testbed.Must(t, err)
+	testbed.Must(t, right.Start())
 	if err := ip("link add wire type veth peer name wire netns %d", right.Process.Pid); err != nil {
 		testbed.Lacks(t, "veth devices: %v", err)
 	}
@@ -102,14 +102,14 @@ func playLeft(t *testing.T) {
 
 	// The answer may be lost with the address that it came from.
 	_, _ = h.Call(t.Context(), other, "renumber", nil)
-	must(t, renumber(1))
+	testbed.Must(t, renumber(1))
 	next(t, moved)
 	eventually(t, "the new address is advertised first", func() bool {
 		return slices.IndexFunc(h.Addrs(), func(a string) bool { return strings.HasPrefix(a, "198.51.100.1:") }) == 0
 	})
 	eventually(t, "the sides meet again", func() bool { return reaches(t.Context(), h, other) })
-	must(t, stdin.Close())
-	must(t, right.Wait())
+	testbed.Must(t, stdin.Close())
+	testbed.Must(t, right.Wait())
 }
 
 func playRight(t *testing.T) {
@@ -123,5 +123,5 @@ func playRight(t *testing.T) {
 	})
 	h.Handle("ready", echo)
 	_, err := io.ReadAll(os.Stdin)
-	must(t, err)
+	testbed.Must(t, err)
 }
