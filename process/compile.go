@@ -110,10 +110,7 @@ func (c *compiler) process(block *hclsyntax.Block) *plan.Process {
 	c.report(source.CheckName("process", p.Name, block.LabelRanges[0]))
 	c.check(block, processSchema)
 	p.Description = c.text(body, "description")
-	if c.flag(body, "failover") {
-		c.errorf(body.Attributes["failover"].NameRange, "Failover is not available",
-			"In this version an instance waits for a peer that is down. Remove failover = true.")
-	}
+	p.Failover = c.flag(body, "failover")
 	p.Inputs = c.typedInputs(body)
 	a := c.attributes(body, scope{outside: true})
 	p.Timeout = a.expr("timeout", isDuration)

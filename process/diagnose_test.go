@@ -29,7 +29,7 @@ var diagnoses = []struct{ body, want string }{
 	{`step a { service = "s" ; retry {} ; retry {} }`, "Duplicate block"},
 	{`step a { service = "s" ; retry { forever = true ; attempts = 2 } }`, "Warning"},
 	{`step a { service = "s" ; compensate {} }`, `"service" is required`},
-	{`failover = true`, "Failover is not available"},
+	{`failover = true`, ""},
 	{`failover = false`, ""},
 	{`step a { process = "c" ; retry {} }`, `Warning: "retry" has no effect on a child step`},
 	{`step a { process = "c" ; where = true }`, "child step"},

@@ -29,6 +29,7 @@ type Process struct {
 	Reads    *expr.Expr       `cbor:"9,keyasint,omitzero"`
 	Writes   *expr.Expr       `cbor:"10,keyasint,omitzero"`
 	Schedule *Schedule        `cbor:"11,keyasint,omitzero"` // not in a fragment
+	Failover bool             `cbor:"12,keyasint,omitempty"`
 
 	blocks    map[int]*Block
 	sequences map[int]*Sequence

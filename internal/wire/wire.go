@@ -21,6 +21,20 @@ const (
 // Seat numbers a unit of durable execution state. The roster says which peer hosts it; 0 is none.
 type Seat uint32
 
+// mirroredBit lies within the three digits that an instance's id has for its home.
+const mirroredBit = 1 << 14
+
+// Mirrored reports whether the seat is one for instances with failover, and not a plain one.
+func (s Seat) Mirrored() bool { return s&mirroredBit != 0 }
+
+// Next returns the first number above s for a seat of that kind.
+func (s Seat) Next(mirrored bool) Seat {
+	if s++; s.Mirrored() != mirrored {
+		return s&^(mirroredBit-1) + mirroredBit
+	}
+	return s
+}
+
 // maxNesting leaves room for 64 levels of blocks at several CBOR levels each.
 const maxNesting = 1024
 
