@@ -55,4 +55,5 @@ const (
 	CodeTooFew     = "too_few"
 	CodeCancelled  = "cancelled"
 	CodeDeadlock   = "deadlock"
+	CodeLost       = "lost"
 )

@@ -24,10 +24,16 @@ type backlog struct {
 }
 
 // ServiceChanged says that a service's provider list has changed, or the health of one on it.
-func (e *Engine) ServiceChanged(service string) { e.wake(topicService + service) }
+func (g *Group) ServiceChanged(service string) {
+	g.each(func(e *Engine) { e.wake(topicService + service) })
+}
 
 // ProcessChanged says that a process's current version has changed or become known.
-func (e *Engine) ProcessChanged(process string) {
+func (g *Group) ProcessChanged(process string) {
+	g.each(func(e *Engine) { e.wakeProcess(process) })
+}
+
+func (e *Engine) wakeProcess(process string) {
 	e.wake(topicProcess + process)
 	if slices.ContainsFunc(e.triggers.Values(), func(t *Trigger) bool { return t.Process == process }) {
 		e.world.Current(process) // the subscription to a process that is not deployed lapses unless renewed
@@ -41,7 +47,9 @@ func (e *Engine) ProcessChanged(process string) {
 }
 
 // PlanChanged says that more of a plan is held.
-func (e *Engine) PlanChanged(hash string) { e.wake(topicPlan + hash) }
+func (g *Group) PlanChanged(hash string) {
+	g.each(func(e *Engine) { e.wake(topicPlan + hash) })
+}
 
 func (e *Engine) resumeBacklogs() {
 	for _, topic := range e.lists(tableBlocked) {

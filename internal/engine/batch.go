@@ -4,6 +4,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/locks"
+	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
@@ -13,17 +14,18 @@ const largeBatch = 4 << 20
 // Effects depend on no write that is still pending, so they may happen at once, in this order.
 type Effects struct {
 	Runs       []Run
-	Interrupts []string    // ids of runs, each of which must still report Finished
+	Interrupts []uint64    // ids of runs, each of which must still report Finished
 	Probes     []wire.Seat // to connect to; the answer is Connected or Unreachable
 	Fetches    []Fetch
-	Loads      []ServiceLoad // to publish
-	Suspects   []Suspect     // to publish
-	Warnings   []string      // for the operator
+	Plans      []*plan.Process // whole ones that came with a seat or an instance, for other peers to fetch
+	Loads      []ServiceLoad   // to publish
+	Suspects   []Suspect       // to publish
+	Warnings   []string        // for the operator
 }
 
 // Run is an attempt to make. Its end is reported by Finished, under the same ID.
 type Run struct {
-	ID string
+	ID uint64
 	call.Request
 }
 
@@ -42,7 +44,7 @@ type ServiceLoad struct {
 // Suspect is a provider that was found out of reach.
 type Suspect struct {
 	Service string
-	Seat    wire.Seat
+	Seat    wire.Seat // as in its call.Provider
 }
 
 // Batch is one commit, and what may leave once it is durable.
@@ -54,13 +56,8 @@ type Batch struct {
 	// Locks holds the requests that are new, for the backbone's table; the answers go to Arbitrated.
 	// It is nil if there is nothing to tell.
 	Locks *locks.Exchange
-}
-
-// Effects returns what has come up since it was last called.
-func (e *Engine) Effects() Effects {
-	effects := e.effects
-	e.effects = Effects{}
-	return effects
+	// Retired says that the seat can be taken off the chart.
+	Retired bool
 }
 
 // Urgent reports whether something waits for the next batch's commit.
@@ -98,10 +95,13 @@ func (e *Engine) Committed() {
 	e.store.Committed()
 	e.commits++
 	e.durable = e.saved.Serial
+	if e.closed {
+		return
+	}
 	e.launchMarked()
-	for _, s := range e.services.Values() {
-		if s.waiting > 0 {
-			e.dispatch(s)
+	for _, q := range e.queues.Values() {
+		if q.waiting > 0 {
+			e.dispatch(q)
 		}
 	}
 	e.settle()

@@ -27,9 +27,9 @@ func (e *Engine) spawn(w *work) {
 		e.schedule(w)
 		return
 	}
-	var lineage flow.Lineage
+	lineage, home := flow.Lineage{}, e.homeFor(p)
 	if !c.Detached {
-		lineage = t.ChildLineage()
+		lineage, home = t.ChildLineage(), e.seat
 	}
 	input, err := p.CheckInput(c.Input)
 	switch {
@@ -38,7 +38,7 @@ func (e *Engine) spawn(w *work) {
 	case lineage.Depth > maxChildDepth:
 		t.Fail(call.CodeTooLarge, fmt.Sprintf("child processes nest more than %d deep", maxChildDepth))
 	default:
-		child := e.newInstance(Start{Plan: p, Version: version, Input: input})
+		child := e.newInstance(Start{Plan: p, Version: version, Input: input}, home)
 		child.Parent, child.Lineage, c.Child = t.Instance, lineage, child.ID
 		if !c.Detached {
 			child.Caller, child.Timeout = w.key(), c.Timeout
@@ -73,8 +73,8 @@ func (e *Engine) childEnded(child *Instance) {
 	if child.Status == api.Completed {
 		t.Return(child.Output)
 	} else {
-		// A child that was terminated has left its effects in place.
-		t.Call.Doubt = child.Status == api.Terminated
+		// A child that was terminated or lost has left effects in place.
+		t.Call.Doubt = child.Status == api.Terminated || child.Status == api.Lost
 		t.Fail(child.Failure.Code, child.Failure.Message)
 		outcome = call.Outcome{Kind: call.Permanent, Code: child.Failure.Code, Message: child.Failure.Message, Unknown: t.Call.Doubt}
 	}

@@ -5,11 +5,10 @@ import (
 
 	"github.com/tidwall/btree"
 
-	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/flow"
 	"github.com/osiris-hdb/osiris/internal/ident"
 	"github.com/osiris-hdb/osiris/internal/kv"
-	"github.com/osiris-hdb/osiris/internal/plan"
+	"github.com/osiris-hdb/osiris/internal/seating"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
@@ -22,76 +21,65 @@ const (
 	turnEntries = 256
 )
 
-// World is what a seat knows of the cluster. It answers from memory. When an answer changes, the
-// driver says so through ServiceChanged, ProcessChanged, PlanChanged or Heard.
-type World interface {
-	// Providers returns a service's providers by peer name, and whether that list is held.
-	Providers(service string) ([]call.Provider, bool)
-	// Plan returns what is held of a plan, or nil.
-	Plan(hash string) *plan.Process
-	// Current returns a process's current version; p is nil if it is not deployed or not known.
-	Current(process string) (p *plan.Process, version int, known bool)
-	Seats() []wire.Seat
-	// PeerName returns the name of the peer that hosts a seat.
-	PeerName(seat wire.Seat) string
-	// Fresh reports whether a connected seat was heard from a moment ago.
-	Fresh(seat wire.Seat) bool
-}
-
 // Engine is the state machine of one seat.
 type Engine struct {
-	seat  wire.Seat
-	peer  string
-	world World
-	store *kv.Overlay
-	now   time.Time
+	*Group
+	seat    wire.Seat
+	origin  seating.Peer
+	runner  string // the origin's name: no other peer runs the seat's calls
+	adopted bool
+	store   *kv.Overlay
 
-	meta     meta
-	saved    meta   // as of the last Cut
-	durable  uint64 // the Serial of the last commit
-	cuts     uint64
-	commits  uint64
-	draining bool
+	meta    meta
+	saved   meta   // as of the last Cut
+	durable uint64 // the Serial of the last commit
+	cuts    uint64
+	commits uint64
+	held    bool
+	closed  bool
 
 	agenda    []*work // tokens to move before the event is over
 	fuel      int
 	nextTimer int64 // no stored timer is earlier
-	alarms    alarmHeap
-	alarmsSet uint64
 
 	links    btree.Map[wire.Seat, *link]
-	services btree.Map[string, *service]
+	queues   btree.Map[string, *queue]   // by service
 	backlogs btree.Map[string, *backlog] // by topic
 	rescans  []*backlog
 	runs     btree.Map[string, *run] // by work key
 	marked   []*run                  // waiting for the commit that marks them started
 	turn     uint64                  // rotates ties between providers
 	triggers btree.Map[string, *Trigger]
+	pins     btree.Map[string, *pin] // by hash
 
 	tombstones map[string]*tombstone // by the key in tableStops
 	issued     map[string]*Tombstone // likewise: those that this seat has committed, and repeats
+	losses     []seating.Loss        // the seats to which it has closed its links
+	round      *round
 
-	effects Effects
-	batch   Batch
-	urgent  bool
+	batch  Batch
+	urgent bool
 }
 
 // meta is what a seat stores about itself.
 type meta struct {
-	Boot   uint64      `cbor:"1,keyasint,omitempty"` // grows with each crash
-	Open   bool        `cbor:"2,keyasint,omitempty"` // calls may be running
-	Serial uint64      `cbor:"3,keyasint,omitempty"` // orders queued calls, backlogs and mail
-	Stamp  ident.Stamp `cbor:"4,keyasint,omitempty"` // of the last instance
-	Asked  uint64      `cbor:"5,keyasint,omitempty"` // the last request about names
-	Heard  uint64      `cbor:"6,keyasint,omitempty"` // the last verdict on one
+	Boot    uint64      `cbor:"1,keyasint,omitempty"` // grows with each crash
+	Open    bool        `cbor:"2,keyasint,omitempty"` // calls may be running
+	Serial  uint64      `cbor:"3,keyasint,omitempty"` // orders queued calls, backlogs and mail
+	Stamp   ident.Stamp `cbor:"4,keyasint,omitempty"` // of the last instance
+	Asked   uint64      `cbor:"5,keyasint,omitempty"` // the last request about names
+	Heard   uint64      `cbor:"6,keyasint,omitempty"` // the last verdict on one
+	Mourned int         `cbor:"7,keyasint,omitempty"` // how many losses it has dealt with
 }
 
-// New resumes a seat from its store, which may be empty.
-func New(seat wire.Seat, store kv.Reader, world World, now time.Time) *Engine {
+// Open resumes a seat of the chart from its store, which may be empty.
+func (g *Group) Open(seat wire.Seat, store kv.Reader) *Engine {
+	p, _ := g.chart.Placement(seat)
 	e := &Engine{
-		seat: seat, peer: world.PeerName(seat), world: world, store: kv.NewOverlay(store), now: now,
+		Group: g, seat: seat, origin: p.Origin, runner: p.OriginName, adopted: p.Adopted, store: kv.NewOverlay(store),
 		tombstones: map[string]*tombstone{}, issued: map[string]*Tombstone{}, urgent: true,
 	}
+	g.engines = append(g.engines, e)
 	if stored := decode[meta](store.Get(tableMeta)); stored != nil {
 		e.meta, e.saved = *stored, *stored
 	}
@@ -100,31 +88,36 @@ func New(seat wire.Seat, store kv.Reader, world World, now time.Time) *Engine {
 	}
 	e.meta.Open = true
 	e.resumeLinks()
+	e.resumePins()
 	e.resumeQueues()
 	e.resumeBacklogs()
 	e.resumeStops()
 	e.resumeClaims()
 	e.resumeLocks()
+	e.mourn()
+	e.closeLinks()
+	e.after(0, e.reviewServices)
 	return e
 }
 
-// Drain stops the seat from starting calls; those that are running go on.
-func (e *Engine) Drain() {
-	e.draining = true
-	for _, s := range e.services.Values() {
-		e.dispatch(s)
-	}
-	e.settle()
-}
+// Hold keeps the seat from starting calls, or lets it again. While it is held and a call could start,
+// its next batch is urgent.
+func (e *Engine) Hold(held bool) { e.held = held }
 
-// Running returns the number of calls that have started and not finished.
-func (e *Engine) Running() int { return e.runs.Len() }
-
-// Close notes in the next batch, which must be the last, that the seat's queued calls are not in
-// doubt. It does nothing while calls are running.
+// Close makes the next batch the last, and interrupts the seat's calls. If none is running, that batch
+// notes that the queued ones are not in doubt. Only Cut and Committed may follow.
 func (e *Engine) Close() {
-	e.meta.Open = e.Running() > 0
-	e.urgent = true
+	e.meta.Open, e.closed, e.urgent = e.runs.Len() > 0, true, true
+	for _, r := range e.runs.Values() {
+		if r.id != 0 {
+			e.effects.Interrupts = append(e.effects.Interrupts, r.id)
+		} else {
+			r.queue.running--
+			r.queue.marking--
+		}
+	}
+	e.forget(e)
+	e.each((*Engine).reviewServices)
 }
 
 // settle moves the tokens that an event has set free.
@@ -155,8 +148,12 @@ func (e *Engine) nextSerial() string {
 func (e *Engine) put(key string, record any) { e.store.Put(key, wire.Encode(record)) }
 
 // keys returns up to limit keys with a prefix, or all if it is negative, so that the caller can write.
-func (e *Engine) keys(prefix string, limit int) (keys []string) {
-	for key := range kv.Prefixed(e.store, prefix) {
+func (e *Engine) keys(prefix string, limit int) []string {
+	return e.keysBetween(prefix, kv.End(prefix), limit)
+}
+
+func (e *Engine) keysBetween(from, to string, limit int) (keys []string) {
+	for key := range e.store.Ascend(from, to) {
 		if len(keys) == limit {
 			break
 		}

@@ -28,6 +28,7 @@ type Receipt struct {
 	Loads   []ServiceLoad `cbor:"2,keyasint,omitempty"` // exact, the calls up to Mark included
 	Hello   bool          `cbor:"3,keyasint,omitempty"` // it opens a session
 	Highest uint64        `cbor:"4,keyasint,omitempty"` // in a Hello, the last number that its sender gave out
+	Answer  bool          `cbor:"5,keyasint,omitempty"` // the Hello answers one, which may have come before its sender was there
 }
 
 // message holds one of its fields.
@@ -35,4 +36,10 @@ type message struct {
 	Token  *flow.Token `cbor:"1,keyasint,omitempty"`
 	Notice *notice     `cbor:"2,keyasint,omitempty"`
 	Forget string      `cbor:"3,keyasint,omitempty"` // an instance that has ended, whose stashes can go
+
+	Delegation *delegation `cbor:"4,keyasint,omitempty"`
+	Ended      string      `cbor:"5,keyasint,omitempty"` // an instance that the receiver sponsors
+	Called     *called     `cbor:"6,keyasint,omitempty"`
+	Question   *question   `cbor:"7,keyasint,omitempty"`
+	Answer     *answer     `cbor:"8,keyasint,omitempty"`
 }

@@ -14,7 +14,7 @@ import (
 // Lookup returns an instance whose home is the seat, as users see it, or nil.
 func Lookup(store kv.Reader, id string) *Instance {
 	if ended := store.Get(tableEnded + id); ended != nil {
-		return decode[Instance](ended)
+		return unlessProxy(decode[Instance](ended))
 	}
 	return present(store, decode[Instance](store.Get(tableInstances+id)))
 }
@@ -24,8 +24,15 @@ func Exists(store kv.Reader, id string) bool {
 	return store.Get(tableEnded+id) != nil || store.Get(tableInstances+id) != nil
 }
 
+func unlessProxy(inst *Instance) *Instance {
+	if inst.Proxy {
+		return nil
+	}
+	return inst
+}
+
 func present(store kv.Reader, live *Instance) *Instance {
-	if live == nil || live.Claiming || api.Final(live.Status) {
+	if live == nil || live.Claiming || live.Proxy || api.Final(live.Status) {
 		return nil
 	}
 	if _, failure := kv.First(store, scoped(tableStuck, live.ID, "")); failure != nil {
@@ -53,7 +60,7 @@ func Newest(store kv.Reader, prefix, before string, live, ended bool) iter.Seq[*
 		endedKey, endedValue, ok := next()
 		yieldEnded := func(above string) bool {
 			for ; ok && endedKey[1:] > above; endedKey, endedValue, ok = next() {
-				if !yield(decode[Instance](endedValue)) {
+				if inst := decode[Instance](endedValue); !inst.Proxy && !yield(inst) {
 					return false
 				}
 			}
@@ -135,4 +142,14 @@ func Live(store kv.Reader) iter.Seq[string] {
 			}
 		}
 	}
+}
+
+// Vacant reports whether a seat has neither live state nor history.
+func Vacant(store kv.Reader) bool {
+	for range Live(store) {
+		return false
+	}
+	_, ended := kv.First(store, tableEnded)
+	_, journaled := kv.First(store, tableJournal)
+	return ended == nil && journaled == nil
 }

@@ -56,7 +56,7 @@ func (e *Engine) Holdings(id string) (holdings []Holding, running []Entry, more 
 	}
 	e.runs.Ascend(prefix, func(key string, r *run) bool {
 		ours := strings.HasPrefix(key, prefix)
-		if ours && r.launched {
+		if ours && r.id != 0 {
 			running = append(running, Entry{Hop: r.Token.Hop + 1, Branch: r.Token.Branch, Restarts: r.Token.Restarts, Attempt: r.attempt(e.peer)})
 		}
 		return ours
@@ -105,7 +105,7 @@ func (e *Engine) callReason(w *work) string {
 	if _, running := e.runs.Get(w.key()); running {
 		return fmt.Sprintf("%s is running on %s", what, e.peer)
 	}
-	switch s := e.service(c.Service); {
+	switch s := e.queue(c.Service); {
 	case w.queued() && s.running < s.Concurrency && s.Interval > 0:
 		return fmt.Sprintf("%s is queued on %s, held back by its rate", what, e.peer)
 	case w.queued():

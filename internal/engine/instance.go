@@ -12,6 +12,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/ident"
 	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/plan"
+	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
 // Instance is what the home keeps of an instance.
@@ -48,6 +49,7 @@ type Instance struct {
 	Pending *Pending `cbor:"27,keyasint,omitempty"` // until its event has started it
 	Lane    string   `cbor:"28,keyasint,omitempty"` // its key in tableLanes
 	EventID string   `cbor:"29,keyasint,omitempty"` // its key in tableEventIDs
+	Proxy   bool     `cbor:"30,keyasint,omitempty"` // it stands for one that this seat sponsors, and does not show
 
 	Occurrence int64 `cbor:"40,keyasint,omitempty"` // of the schedule that fired it
 }
@@ -77,7 +79,7 @@ type notice struct {
 
 // Start makes an instance whose home is this seat. One with a key waits for Claimed.
 func (e *Engine) Start(s Start) Instance {
-	inst := e.newInstance(s)
+	inst := e.newInstance(s, e.seat)
 	if s.Key != "" {
 		inst.Claiming = true
 		e.saveInstance(inst)
@@ -100,7 +102,7 @@ func (e *Engine) Claimed(id string, won bool) {
 	e.store.Delete(tableClaiming + id)
 	if won {
 		inst.Claiming = false
-		e.begin(inst, e.world.Plan(inst.Plan))
+		e.begin(inst, e.plan(inst.Plan))
 	} else {
 		e.store.Delete(tableInstances + id)
 	}
@@ -114,19 +116,24 @@ func (e *Engine) resumeClaims() {
 	}
 }
 
-func (e *Engine) newInstance(s Start) *Instance {
+func (e *Engine) newInstance(s Start, home wire.Seat) *Instance {
+	e.pin(s.Plan)
 	return &Instance{
-		ID: e.newID(), Process: s.Plan.Name, Version: s.Version, Plan: s.Plan.Hash,
+		ID: e.newID(home), Process: s.Plan.Name, Version: s.Version, Plan: s.Plan.Hash,
 		Input: s.Input, Key: s.Key, Digest: s.Digest, Writes: s.Writes, Occurrence: s.Occurrence, Status: api.Running,
 	}
 }
 
-func (e *Engine) newID() string {
-	e.meta.Stamp = e.meta.Stamp.Next(e.now)
-	return ident.New(e.meta.Stamp, e.seat)
+func (e *Engine) newID(home wire.Seat) string {
+	e.meta.Stamp = e.meta.Stamp.Next(e.now).For(home != e.seat)
+	return ident.New(e.meta.Stamp, home)
 }
 
 func (e *Engine) begin(inst *Instance, p *plan.Process) {
+	if e.pin(p); ident.Home(inst.ID) != e.seat {
+		e.delegate(inst)
+		return
+	}
 	t, timeout := flow.New(inst.ID, p, inst.Input, inst.Writes)
 	t.Lineage = inst.Lineage
 	if len(inst.Writes) > 0 {
@@ -184,6 +191,10 @@ func (e *Engine) noticed(n *notice) {
 func (e *Engine) conclude(w *work) {
 	t := w.Token
 	inst := e.liveInstance(t.Instance)
+	if t.Loss != nil {
+		e.concludeLost(inst, t.Loss)
+		return
+	}
 	if stop := inst.Stop; stop != nil && t.Failure == nil && t.Halt(*stop) {
 		e.schedule(w) // the result outran the stop
 		return
@@ -213,6 +224,19 @@ func (e *Engine) conclude(w *work) {
 	}
 }
 
+// concludeLost leaves the instance's stashes to the retention, since tokens that lost their join may
+// still be undoing.
+func (e *Engine) concludeLost(inst *Instance, loss *flow.Failure) {
+	e.retract(inst.ID, "")
+	e.store.Delete(tableInstances + inst.ID)
+	if !api.Final(inst.Status) {
+		e.end(inst, api.Lost, loss)
+	}
+	for _, key := range e.keys(scoped(tableStuck, inst.ID, ""), -1) {
+		e.resume(e.load(tableWork + key[1:]))
+	}
+}
+
 // end records an instance's final status.
 func (e *Engine) end(inst *Instance, status string, failure *flow.Failure) {
 	inst.Status, inst.Failure, inst.Finished = status, failure, e.now.UnixNano()
@@ -230,12 +254,18 @@ func (e *Engine) end(inst *Instance, status string, failure *flow.Failure) {
 	if inst.Caller != "" {
 		e.childEnded(inst)
 	}
+	if ident.Sponsored(inst.ID) && e.seat.Mirrored() {
+		e.send(e.origin.Seat(), &message{Ended: inst.ID}, "")
+	}
 	e.leaveLane(inst)
 }
 
 // strand parks a stuck token at its home, where `retry` finds it.
 func (e *Engine) strand(w *work) {
 	t := w.Token
+	if e.outlived(w, t.Instance) {
+		return
+	}
 	if t.Pivot != 0 { // it may have overtaken its own notice
 		e.noticed(&notice{Instance: t.Instance, Pivoted: true})
 	}

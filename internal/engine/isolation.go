@@ -51,6 +51,9 @@ func (e *Engine) ask(request locks.Request) uint64 {
 // acquire parks a token at its home until it holds its names.
 func (e *Engine) acquire(w *work) {
 	owner := w.Token.ChildLineage()
+	if e.outlived(w, owner.Root) {
+		return
+	}
 	e.store.Put(tableOwners+owner.Root, mark)
 	ticket := e.ask(locks.Request{Kind: locks.Acquire, Owner: owner.Root, Names: w.Token.Names, Pivoted: owner.Pivoted})
 	e.park(w, tableLocking+number(ticket), 0)
@@ -112,7 +115,7 @@ func (e *Engine) giveWay(verdict locks.Verdict) {
 	if !slices.ContainsFunc(verdict.Tickets, waits) {
 		return // they were withdrawn meanwhile
 	}
-	if inst := e.liveInstance(verdict.Owner); !inst.Pivoted && inst.Status == api.Running {
+	if inst := e.liveInstance(verdict.Owner); inst != nil && !inst.Pivoted && inst.Status == api.Running {
 		inst.Restarting = true
 		e.saveInstance(inst)
 		e.issue(inst.ID, flow.Stop{Code: call.CodeDeadlock, Message: "it gave way in a deadlock", Restarts: inst.Restarts})
@@ -128,7 +131,7 @@ func (e *Engine) restart(inst *Instance, undone *flow.Token) {
 		e.store.Put(scoped(tableMail, inst.ID, mailSignal+key[len(used):]), slices.Clone(e.store.Get(key)))
 		e.store.Delete(key)
 	}
-	t, _ := flow.New(inst.ID, e.world.Plan(inst.Plan), inst.Input, inst.Writes)
+	t, _ := flow.New(inst.ID, e.plan(inst.Plan), inst.Input, inst.Writes)
 	t.Succeed(undone)
 	inst.Restarting, inst.Restarts = false, t.Restarts
 	e.saveInstance(inst)
@@ -137,7 +140,7 @@ func (e *Engine) restart(inst *Instance, undone *flow.Token) {
 
 // consume keeps a signal that a token has taken, if its instance could yet be restarted.
 func (e *Engine) consume(t *flow.Token, signal, serial string, payload json.RawMessage) {
-	for b := range e.world.Plan(t.Plan).Body.All {
+	for b := range e.plan(t.Plan).Body.All {
 		if t.Pivot == 0 && (b.Reads != nil || b.Writes != nil || b.Process != "") {
 			e.store.Put(scopedList(tableMail, t.Instance, mailUsed+signal)+serial, payload)
 			return

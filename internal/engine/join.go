@@ -88,6 +88,10 @@ func (e *Engine) report(w *work) {
 			return
 		}
 	}
+	if t.Travelled {
+		e.journal(t, Entry{})
+		t.Travelled = false
+	}
 	failed, part := j.Failure != nil, &flow.Part{}
 	if t.Reported {
 		j.Report(t, part)
@@ -111,7 +115,7 @@ func (e *Engine) report(w *work) {
 
 func (e *Engine) tellHomeOfFailedJoin(instance string, failure *flow.Failure) {
 	root := e.load(scoped(tableWork, instance, ""))
-	if root.Token.Dooms(e.world.Plan(root.Token.Plan), failure) {
+	if root.Token.Dooms(e.plan(root.Token.Plan), failure) {
 		e.tellHome(root.Token, false, failure)
 		e.save(root)
 	}

@@ -19,8 +19,8 @@ const (
 	AttemptInterrupted = "interrupted"
 )
 
-// Entry is one thing that a seat did for an instance: an Attempt or a Handoff. Of two entries, the
-// one that led to the other has the lower Hop.
+// Entry is one thing that a seat did for an instance: an Attempt, a Handoff, or with neither the
+// end of a branch that had travelled. Of two entries, the one that led to the other has the lower Hop.
 type Entry struct {
 	Hop      uint64   `cbor:"1,keyasint"`
 	Branch   string   `cbor:"2,keyasint,omitempty"`
@@ -52,6 +52,9 @@ type Handoff struct {
 	To      wire.Seat `cbor:"1,keyasint"`
 	Step    string    `cbor:"2,keyasint,omitempty"`
 	Service string    `cbor:"3,keyasint,omitempty"` // if it went there to be run
+	// What a stand-in for the branch needs, if To is lost.
+	Join     wire.Seat `cbor:"4,keyasint,omitempty"`
+	Reported bool      `cbor:"5,keyasint,omitempty"`
 }
 
 func (e *Engine) journal(t *flow.Token, entry Entry) {

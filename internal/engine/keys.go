@@ -31,6 +31,7 @@ const (
 	tableTriggers  = "g" // trigger → TriggerState
 	tablePositions = "z" // trigger, 0, the source's own key → its own value
 	tableLanes     = "l" // trigger/digest of order_by, 0, serial → instance
+	tablePlans     = "v" // hash → the whole plan of instances whose home it is
 
 	tableEnded    = "E" // instance → Instance
 	tableJournal  = "J" // instance/hop, branch → Entry
@@ -72,6 +73,8 @@ func listName(key string) string {
 	return name
 }
 
+func linkKey(seat wire.Seat) string { return tableMeta + number(uint64(seat)) }
+
 func outboxPrefix(seat wire.Seat) string { return tableOutbox + number(uint64(seat)) }
 
 func timerKey(at int64, target string) string { return tableTimers + number(uint64(at)) + target }
@@ -87,7 +90,9 @@ func decode[T any](data []byte) *T {
 	}
 	record := new(T)
 	if err := wire.Decode(data, record); err != nil {
-		panic("the seat's store is damaged: " + err.Error())
+		panic(damaged(err))
 	}
 	return record
 }
+
+func damaged(cause error) string { return "the seat's store is damaged: " + cause.Error() }

@@ -8,6 +8,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/flow"
 	"github.com/osiris-hdb/osiris/internal/kv"
+	"github.com/osiris-hdb/osiris/internal/seating"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
@@ -16,6 +17,8 @@ const (
 	linkCredit = 4 << 20
 	// probeEvery is how often a seat that is needed and not connected is asked for again.
 	probeEvery = 2 * time.Second
+	// helloPatience is how long calls wait for a seat whose peer answers, before they go elsewhere.
+	helloPatience = 2 * time.Second
 )
 
 // linkState is the durable part of a link.
@@ -25,6 +28,7 @@ type linkState struct {
 	// Boot is the one in which a message last came that had not been sent before. Until then, what is
 	// sent again after a crash may have started here without a trace.
 	Boot uint64 `cbor:"3,keyasint,omitempty"`
+	Lost string `cbor:"4,keyasint,omitempty"` // the removed peer that the other seat was lost with
 }
 
 // link is this seat's end of the two-way link with another.
@@ -37,9 +41,12 @@ type link struct {
 	ready      bool // its Hello has come
 	down       bool // the last probe failed
 	refused    bool // its counters contradict ours
+	gone       bool // the chart no longer has it
 	helloDue   bool
+	answerDue  bool
 	receiptDue bool
 	pursuing   bool // an alarm will probe it
+	expecting  bool // an alarm will look for its Hello
 
 	acked    uint64
 	sent     uint64 // since its last Hello
@@ -63,11 +70,13 @@ type boundCall struct {
 func (e *Engine) link(seat wire.Seat) *link {
 	l, ok := e.links.Get(seat)
 	if !ok {
-		l = &link{seat: seat, loads: map[string]call.Load{}, unacked: map[string]int{}}
+		l = &link{seat: seat, gone: e.chart.Gone(seat), loads: map[string]call.Load{}, unacked: map[string]int{}}
 		e.links.Set(seat, l)
 	}
 	return l
 }
+
+func (l *link) closed() bool { return l.gone || l.Lost != "" }
 
 func (e *Engine) resumeLinks() {
 	for key, value := range e.store.Ascend(tableMeta+"\x00", kv.End(tableMeta)) {
@@ -77,15 +86,19 @@ func (e *Engine) resumeLinks() {
 		if first, value := kv.First(e.store, outboxPrefix(l.seat)); value != nil {
 			l.acked = lastNumber(first) - 1
 		}
+		if l.Lost != "" {
+			e.losses = append(e.losses, seating.Loss{Seat: l.seat, Host: l.Lost})
+		}
 		e.pursue(l)
 	}
 }
 
-// Connected says that a session with a seat has begun.
+// Connected says that frames can reach a seat's host, or that they go to another host from now on.
 func (e *Engine) Connected(seat wire.Seat) {
-	l := e.link(seat)
-	l.connected, l.ready, l.helloDue = true, false, true
-	e.urgent = true
+	if l := e.link(seat); !l.closed() {
+		l.connected, l.ready, l.helloDue, e.urgent = true, false, true, true
+		e.expect(l)
+	}
 }
 
 // Disconnected says that the session with a seat has ended.
@@ -97,24 +110,23 @@ func (e *Engine) Disconnected(seat wire.Seat) {
 	e.wakeServices()
 }
 
-// Unreachable says that a probe of a seat has failed.
-func (e *Engine) Unreachable(seat wire.Seat) {
-	l := e.link(seat)
-	if l.connected {
+func (e *Engine) expect(l *link) { e.once(&l.expecting, helloPatience, func() { e.miss(l) }) }
+
+// miss counts a seat as out of reach until its Hello comes.
+func (e *Engine) miss(l *link) {
+	if l.ready {
 		return
 	}
 	if !l.down {
 		l.down = true
 		e.wakeServices()
 	}
+	p, _ := e.chart.Placement(l.seat)
 	for _, service := range l.probedFor {
-		e.effects.Suspects = append(e.effects.Suspects, Suspect{Service: service, Seat: seat})
+		e.effects.Suspects = append(e.effects.Suspects, Suspect{Service: service, Seat: p.Origin.Seat()})
 	}
 	l.probedFor = nil
 }
-
-// Heard says that a connected seat, which had fallen silent, is fresh again.
-func (e *Engine) Heard() { e.wakeServices() }
 
 // Flushed reports whether every connected seat has acknowledged all that was sent to it.
 func (e *Engine) Flushed() bool {
@@ -125,6 +137,7 @@ func (e *Engine) Flushed() bool {
 func (e *Engine) Receive(frame Frame) error {
 	l := e.link(frame.From)
 	switch {
+	case l.closed():
 	case frame.Receipt != nil:
 		e.acknowledged(l, frame.Receipt)
 	case frame.Stop != nil:
@@ -154,11 +167,14 @@ func (e *Engine) accept(l *link, data *Data) error {
 	if t := m.Token; t != nil && t.Phase == flow.Calling && !slices.Contains(l.served, t.Call.Service) {
 		l.served = append(l.served, t.Call.Service)
 	}
-	e.deliver(&m, l.Boot != e.meta.Boot)
+	if m.Delegation != nil {
+		return e.takeDelegation(m.Delegation)
+	}
+	e.deliver(l.seat, &m, l.Boot != e.meta.Boot)
 	return nil
 }
 
-func (e *Engine) deliver(m *message, doubt bool) {
+func (e *Engine) deliver(from wire.Seat, m *message, doubt bool) {
 	switch {
 	case m.Token != nil:
 		e.arrive(m.Token, doubt)
@@ -166,6 +182,14 @@ func (e *Engine) deliver(m *message, doubt bool) {
 		e.noticed(m.Notice)
 	case m.Forget != "":
 		e.deleteAll(scoped(tableStashes, m.Forget, ""))
+	case m.Ended != "":
+		e.discharge(m.Ended)
+	case m.Called != nil:
+		e.observeCall(m.Called)
+	case m.Question != nil:
+		e.send(from, &message{Answer: e.answer(from, m.Question)}, "")
+	case m.Answer != nil:
+		e.answered(from, m.Answer)
 	}
 }
 
@@ -175,18 +199,19 @@ func (e *Engine) acknowledged(l *link, r *Receipt) {
 		return
 	}
 	e.trim(l, r.Mark)
-	if r.Hello && l.connected {
+	if r.Hello && l.connected && (!r.Answer || !l.ready) {
+		l.answerDue = l.answerDue || !r.Answer
 		l.ready, l.down, l.refused, l.probedFor = true, false, false, nil
 		l.sent, l.window, l.inFlight = l.acked, nil, 0
 		e.wakeServices()
 	}
 	for _, report := range r.Loads {
 		if l.loads[report.Service].Broken != report.Load.Broken {
-			e.ServiceChanged(report.Service)
+			e.wake(topicService + report.Service)
 		}
 		l.loads[report.Service] = report.Load
 	}
-	e.urgent = e.urgent || l.canSend() || l.ready && len(l.stops) > 0
+	e.urgent = e.urgent || l.answerDue || l.canSend() || l.ready && len(l.stops) > 0
 }
 
 // refuse shuts a link whose two ends cannot both be the seats that they claim to be.
@@ -194,7 +219,7 @@ func (e *Engine) refuse(l *link) {
 	if !l.refused {
 		e.effects.Warnings = append(e.effects.Warnings, fmt.Sprintf(
 			"refusing the link with %s: it or this peer runs on an old copy of a data folder, which could repeat or lose work; "+
-				"stop that peer and start it on its latest folder, or join it anew from an empty one", e.world.PeerName(l.seat)))
+				"stop that peer and start it on its latest folder, or join it anew from an empty one", e.hostName(l.seat)))
 	}
 	l.refused, l.ready, l.down = true, false, true
 	e.wakeServices()
@@ -217,10 +242,13 @@ func (e *Engine) trim(l *link, mark uint64) {
 // send puts a message in the outbox to a seat. Service names the call that it carries, if any.
 func (e *Engine) send(to wire.Seat, m *message, service string) {
 	if to == e.seat {
-		e.deliver(m, false)
+		e.deliver(to, m, false)
 		return
 	}
 	l := e.link(to)
+	if l.closed() {
+		return
+	}
 	l.Highest++
 	e.put(outboxPrefix(to)+number(l.Highest), m)
 	if service != "" {
@@ -244,7 +272,10 @@ func (e *Engine) pursue(l *link) {
 }
 
 func (e *Engine) probe(l *link) {
-	if !l.connected && !slices.Contains(e.effects.Probes, l.seat) {
+	if l.connected || l.closed() {
+		return
+	}
+	if e.expect(l); !slices.Contains(e.effects.Probes, l.seat) {
 		e.effects.Probes = append(e.effects.Probes, l.seat)
 	}
 }
@@ -252,17 +283,17 @@ func (e *Engine) probe(l *link) {
 // flush adds to the batch the link's state, and the frames that may leave with its commit.
 func (e *Engine) flush(l *link) {
 	if l.linkState != l.saved {
-		e.put(tableMeta+number(uint64(l.seat)), &l.linkState)
+		e.put(linkKey(l.seat), &l.linkState)
 		l.saved = l.linkState
 	}
 	emit := func(frame Frame) {
 		frame.From, frame.To = e.seat, l.seat
 		e.batch.Frames = append(e.batch.Frames, frame)
 	}
-	if l.connected && (l.helloDue || l.receiptDue || l.canSend() && len(l.served) > 0) {
+	if l.connected && (l.helloDue || l.answerDue || l.receiptDue || l.canSend() && len(l.served) > 0) {
 		emit(Frame{Receipt: e.receipt(l)})
 	}
-	l.helloDue, l.receiptDue = false, false
+	l.helloDue, l.answerDue, l.receiptDue = false, false, false
 	for l.canSend() {
 		l.sent++
 		body := slices.Clone(e.store.Get(outboxPrefix(l.seat) + number(l.sent)))
@@ -279,11 +310,13 @@ func (e *Engine) flush(l *link) {
 
 func (e *Engine) receipt(l *link) *Receipt {
 	r := &Receipt{Mark: l.Received}
-	if l.helloDue {
-		r.Hello, r.Highest = true, l.Highest
+	if l.helloDue || l.answerDue {
+		r.Hello, r.Answer, r.Highest = true, !l.helloDue, l.Highest
 	}
 	for _, name := range l.served {
-		r.Loads = append(r.Loads, ServiceLoad{Service: name, Load: e.measure(e.service(name))})
+		load := e.measure(e.service(name))
+		load.Broken = load.Broken || e.adopted
+		r.Loads = append(r.Loads, ServiceLoad{Service: name, Load: load})
 	}
 	return r
 }

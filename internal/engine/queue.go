@@ -15,39 +15,60 @@ const (
 	maxShares = 2
 )
 
+// queue is a seat's calls of one service.
+type queue struct {
+	*service
+	engine  *Engine
+	waiting int
+	cursor  uint64 // the serial of the last queued call that was started
+
+	// Which of its alarms are set.
+	publishing, pacing, shedding, sharing bool
+}
+
+func (e *Engine) queue(name string) *queue {
+	q, ok := e.queues.Get(name)
+	if !ok {
+		q = &queue{service: e.service(name), engine: e}
+		q.queues = append(q.queues, q)
+		e.queues.Set(name, q)
+	}
+	return q
+}
+
 // run is a call that holds one of its service's places. It stays in the queue on disk meanwhile.
 type run struct {
 	*work
-	service  *service
-	began    time.Time
-	batch    uint64 // for a guarded call, the one that marks it started
-	launched bool
+	queue *queue
+	began time.Time
+	batch uint64 // for a guarded call, the one that marks it started
+	id    uint64 // once it is launched
 }
 
 func (e *Engine) resumeQueues() {
 	for key := range kv.Prefixed(e.store, tableQueue) {
-		e.service(listName(key)).waiting++
+		e.queue(listName(key)).waiting++
 	}
 }
 
-func (e *Engine) enqueue(w *work, s *service) {
+func (e *Engine) enqueue(w *work, q *queue) {
 	handedOver := w.bound == w.Token.Call
 	w.Boot, w.bound = e.meta.Boot, nil
-	e.park(w, listPrefix(tableQueue, s.Name)+e.nextSerial(), 0)
-	s.waiting++
+	e.park(w, listPrefix(tableQueue, q.Name)+e.nextSerial(), 0)
+	q.waiting++
 	// Its sender has the call on disk, so it need not wait for the commit here.
-	if handedOver && s.waiting == 1 && e.commits > 0 && e.hasPlace(s) {
-		e.start(w, s)
+	if handedOver && q.waiting == 1 && e.commits > 0 && e.hasPlace(q) {
+		e.start(w, q)
 	}
-	e.dispatch(s)
+	e.dispatch(q)
 }
 
 // dequeue takes a call that is not running out of the count, and notes if a crash left it in doubt.
 func (e *Engine) dequeue(w *work) {
-	s := e.service(listName(w.Index))
-	s.waiting--
-	e.review(s)
-	if !s.resting { // it has had a working provider, so any wait for another begins anew
+	q := e.queue(listName(w.Index))
+	q.waiting--
+	e.review(q)
+	if !q.resting { // it has had a working provider, so any wait for another begins anew
 		w.Token.Call.GiveUp = 0
 	}
 	e.noteCrash(w)
@@ -55,15 +76,15 @@ func (e *Engine) dequeue(w *work) {
 
 func (e *Engine) noteCrash(w *work) {
 	if w.Boot != e.meta.Boot && (w.Started || !w.Token.Call.Guarded()) {
-		w.Token.Crashed(e.peer)
+		w.Token.Crashed(e.runner)
 	}
 	w.Boot, w.Started = e.meta.Boot, false
 }
 
 // waitingKeys returns the work keys of up to limit calls that have not started, and the serial of the first.
-func (e *Engine) waitingKeys(s *service, limit int) (keys []string, first uint64) {
-	prefix := listPrefix(tableQueue, s.Name)
-	for entry, key := range e.store.Ascend(prefix+number(s.cursor+1), kv.End(prefix)) {
+func (e *Engine) waitingKeys(q *queue, limit int) (keys []string, first uint64) {
+	prefix := listPrefix(tableQueue, q.Name)
+	for entry, key := range e.store.Ascend(prefix+number(q.cursor+1), kv.End(prefix)) {
 		if keys = append(keys, string(key)); len(keys) == 1 {
 			first = lastNumber(entry)
 		}
@@ -74,7 +95,9 @@ func (e *Engine) waitingKeys(s *service, limit int) (keys []string, first uint64
 	return keys, first
 }
 
-func (e *Engine) hasPlace(s *service) bool { return s.vacant() && !e.now.Before(s.nextStart) }
+func (e *Engine) hasPlace(q *queue) bool {
+	return !e.held && q.vacant() && !e.steady.Before(q.nextStart)
+}
 
 // vacant reports whether only time keeps another call from starting. A rate counts from a launch,
 // and nobody knows when that of a guarded call will be until its commit has landed.
@@ -94,43 +117,47 @@ func (s *service) pace(now time.Time) {
 }
 
 // dispatch starts the queued calls that may start, or passes them on if the service cannot run.
-func (e *Engine) dispatch(s *service) {
-	defer e.review(s)
-	if s.waiting > 0 && !e.serves(s) {
-		e.shed(s)
+func (e *Engine) dispatch(q *queue) {
+	defer e.review(q)
+	if q.waiting > 0 && !e.serves(q) {
+		e.shed(q)
 		return
 	}
-	for s.waiting > 0 && e.hasPlace(s) {
-		keys, serial := e.waitingKeys(s, 1)
+	for q.waiting > 0 && e.hasPlace(q) {
+		keys, serial := e.waitingKeys(q, 1)
 		if serial > e.durable { // no call runs before the commit that created it
 			e.urgent = e.urgent || serial > e.saved.Serial
 			return
 		}
-		e.start(e.load(keys[0]), s)
+		e.start(e.load(keys[0]), q)
 	}
-	if s.waiting == 0 {
+	if q.waiting == 0 {
 		return
 	}
-	if s.vacant() {
-		e.once(&s.pacing, s.nextStart.Sub(e.now), func() { e.dispatch(s) })
+	switch {
+	case !q.vacant():
+	case e.steady.Before(q.nextStart):
+		e.once(&q.pacing, q.nextStart.Sub(e.steady), func() { e.dispatch(q) })
+	default: // it is held
+		e.urgent = true
 	}
-	e.once(&s.sharing, shareEvery, func() { e.share(s) })
+	e.once(&q.sharing, shareEvery, func() { e.share(q) })
 }
 
-func (e *Engine) shed(s *service) {
-	keys, _ := e.waitingKeys(s, turnEntries)
+func (e *Engine) shed(q *queue) {
+	keys, _ := e.waitingKeys(q, turnEntries)
 	for _, key := range keys {
 		e.resume(e.load(key))
 	}
-	if s.waiting > 0 {
-		e.once(&s.shedding, 0, func() { e.dispatch(s) })
+	if q.waiting > 0 {
+		e.once(&q.shedding, 0, func() { e.dispatch(q) })
 	}
 }
 
 // share moves calls that have not started to providers that are idle.
-func (e *Engine) share(s *service) {
-	if providers, _ := e.world.Providers(s.Name); len(providers) > 1 && e.serves(s) {
-		keys, _ := e.waitingKeys(s, turnEntries)
+func (e *Engine) share(q *queue) {
+	if providers, _ := e.providers(q.Name); len(providers) > 1 && e.serves(q) {
+		keys, _ := e.waitingKeys(q, turnEntries)
 		for _, key := range keys {
 			if !e.anyIdle(providers) {
 				break
@@ -138,7 +165,7 @@ func (e *Engine) share(s *service) {
 			e.shareCall(e.load(key))
 		}
 	}
-	e.dispatch(s)
+	e.dispatch(q)
 }
 
 func (e *Engine) anyIdle(providers []call.Provider) bool {
@@ -167,7 +194,7 @@ func (e *Engine) shareCall(w *work) {
 }
 
 // start gives the first waiting call a place, unless it turns out not to be run after all.
-func (e *Engine) start(w *work, s *service) {
+func (e *Engine) start(w *work, q *queue) {
 	t := w.Token
 	stopped := t.Stop != nil && w.Boot != e.meta.Boot // while it ran, before a crash
 	e.noteCrash(w)
@@ -175,8 +202,8 @@ func (e *Engine) start(w *work, s *service) {
 		e.resume(w)
 		return
 	}
-	s.waiting, s.running, s.cursor = s.waiting-1, s.running+1, lastNumber(w.Index)
-	r := &run{work: w, service: s}
+	q.waiting, q.running, q.cursor = q.waiting-1, q.running+1, lastNumber(w.Index)
+	r := &run{work: w, queue: q}
 	e.runs.Set(w.key(), r)
 	if !t.Call.Guarded() {
 		e.launch(r)
@@ -184,14 +211,18 @@ func (e *Engine) start(w *work, s *service) {
 	}
 	w.Started, r.batch, e.urgent = true, e.cuts+1, true
 	e.save(w)
-	e.marked, s.marking = append(e.marked, r), s.marking+1
+	e.marked, q.marking = append(e.marked, r), q.marking+1
 }
 
 func (e *Engine) launchMarked() {
 	for len(e.marked) > 0 && e.marked[0].batch <= e.commits {
+		if e.held {
+			e.urgent = true
+			return
+		}
 		r := e.marked[0]
 		e.marked = e.marked[1:]
-		r.service.marking--
+		r.queue.marking--
 		if t := r.Token; t.Stop != nil && (t.Stop.Force || !t.Call.Doubt) {
 			e.vacate(r) // it was stopped just in time
 		} else {
@@ -201,38 +232,56 @@ func (e *Engine) launchMarked() {
 }
 
 func (e *Engine) launch(r *run) {
-	r.began, r.launched = e.now, true
-	r.service.pace(e.now)
+	e.launches++
+	r.began, r.id, e.launched[e.launches] = e.now, e.launches, r
+	r.queue.pace(e.steady)
 	c := r.Token.Call
-	e.effects.Runs = append(e.effects.Runs, Run{ID: r.key(), Request: call.Request{
+	e.effects.Runs = append(e.effects.Runs, Run{ID: r.id, Request: call.Request{
 		Service: c.Service, Key: c.Key, Undoes: c.Undoes, Instance: r.Token.Instance, Step: c.Step,
 		Peer: e.peer, Attempt: c.Made + 1, Input: c.Input, Timeout: c.Timeout,
 	}})
 }
 
 // Finished takes the outcome of a Run.
-func (e *Engine) Finished(id string, outcome call.Outcome) {
-	r, _ := e.runs.Get(id)
-	e.observe(r.service, outcome, e.now.Sub(r.began))
+func (g *Group) Finished(id uint64, outcome call.Outcome) {
+	r := g.launched[id]
+	delete(g.launched, id)
+	if e := r.queue.engine; !e.closed {
+		e.finish(r, outcome)
+	} else {
+		r.queue.running--
+		g.each((*Engine).reviewServices)
+	}
+}
+
+func (e *Engine) finish(r *run, outcome call.Outcome) {
+	e.observe(r.queue.service, outcome, max(0, e.now.Sub(r.began)))
 	if outcome.Kind != call.Unavailable {
 		attempt := r.attempt(e.peer)
 		attempt.end(e.now, outcome, r.Token.Interrupts())
 		e.journal(r.Token, Entry{Attempt: attempt})
 	}
-	if outcome.Kind == call.Succeeded {
-		e.observeCall(r.Token.Call, outcome.Output)
+	if c := r.Token.Call; outcome.Kind == call.Succeeded && e.watched[c.Service] {
+		e.send(e.origin.Seat(), &message{Called: &called{Service: c.Service, Input: c.Input, Output: outcome.Output}}, "")
 	}
 	r.Token.Attempted(outcome, e.peer, e.now)
 	e.vacate(r)
 	e.settle()
 }
 
-// vacate frees a run's place, and lets its token go on.
+// vacate frees a run's place, and lets its token go on. The peer's other seats get the first go at
+// the place, so that they take turns.
 func (e *Engine) vacate(r *run) {
 	e.runs.Delete(r.key())
-	r.service.running--
+	r.queue.running--
 	e.unindex(r.work)
 	e.drop(r.work)
 	e.schedule(r.work)
-	e.dispatch(r.service)
+	for _, other := range r.queue.queues {
+		if other != r.queue && other.waiting > 0 {
+			other.engine.dispatch(other)
+			other.engine.settle()
+		}
+	}
+	e.dispatch(r.queue)
 }

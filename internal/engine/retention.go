@@ -17,6 +17,9 @@ func (e *Engine) Expire(ids []string) {
 // it has not got through yet.
 func (e *Engine) ForgetJournals(ids []string) []string {
 	for budget := maxSwept; len(ids) > 0; ids = ids[1:] {
+		if len(e.losses) > 0 {
+			e.deleteAll(scoped(tableStashes, ids[0], "")) // a lost instance leaves them behind
+		}
 		keys := e.keys(scoped(tableJournal, ids[0], ""), budget)
 		for _, key := range keys {
 			e.store.Delete(key)

@@ -8,6 +8,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/flow"
 	"github.com/osiris-hdb/osiris/internal/kv"
+	"github.com/osiris-hdb/osiris/internal/seating"
 	"github.com/osiris-hdb/osiris/internal/wire"
 	"github.com/osiris-hdb/osiris/loadbalance"
 )
@@ -29,12 +30,27 @@ type choice struct {
 	idle     bool
 }
 
+// providers returns a service's provider list, with the seats of this one's kind.
+func (e *Engine) providers(service string) ([]call.Provider, bool) {
+	providers, known := e.world.Providers(service)
+	if !e.seat.Mirrored() {
+		return providers, known
+	}
+	mirrored := make([]call.Provider, 0, len(providers))
+	for _, p := range providers {
+		if p.Seat = e.mirrors[seating.Peer(p.Seat)]; p.Seat != 0 {
+			mirrored = append(mirrored, p)
+		}
+	}
+	return mirrored, known
+}
+
 // route queues a call here, hands it to a better provider, or parks it until there is one.
 func (e *Engine) route(w *work) {
 	t, c, now := w.Token, w.Token.Call, e.now.UnixNano()
 	if w.bound == c {
-		if s := e.service(c.Service); e.serves(s) {
-			e.enqueue(w, s)
+		if q := e.queue(c.Service); e.serves(q) {
+			e.enqueue(w, q)
 			return
 		}
 		w.bound = nil
@@ -50,11 +66,14 @@ func (e *Engine) route(w *work) {
 	c.NotBefore = 0
 	switch best := e.choose(c); {
 	case best.seat == e.seat:
-		e.enqueue(w, e.service(c.Service))
+		e.enqueue(w, e.queue(c.Service))
 	case best.seat != 0 && best.standing == available:
 		e.handOff(w, best.seat)
 	case best.seat != 0:
 		e.awaitProvider(w, c.Deadline)
+	case c.Placement.Peer != "" && slices.Contains(e.chart.Former, c.Placement.Peer):
+		t.Forsake()
+		e.schedule(w)
 	default:
 		if t.Unprovided(e.now, e.lack(c)); t.Runnable() {
 			e.schedule(w)
@@ -75,7 +94,7 @@ func (e *Engine) watchProviders(b *backlog, service string) {
 		if _, blocked := kv.First(e.store, listPrefix(tableBlocked, b.topic)); blocked == nil {
 			return
 		}
-		providers, _ := e.world.Providers(service)
+		providers, _ := e.providers(service)
 		for _, p := range providers {
 			if p.Seat != e.seat {
 				e.probe(e.link(p.Seat))
@@ -92,13 +111,13 @@ func (e *Engine) noticeRecovery(p call.Provider) {
 	l := e.link(p.Seat)
 	if receipted := l.loads[p.Service]; receipted.Broken && receipted.Stamp < p.Load.Stamp {
 		delete(l.loads, p.Service)
-		e.ServiceChanged(p.Service)
+		e.wake(topicService + p.Service)
 	}
 }
 
 // choose picks a call's provider, and probes those that it could not use for want of a session.
 func (e *Engine) choose(c *flow.Call) choice {
-	providers, _ := e.world.Providers(c.Service)
+	providers, _ := e.providers(c.Service)
 	candidates := make([]loadbalance.Candidate, 0, 8)
 	choices := make([]choice, 0, 8)
 	for _, p := range providers {
@@ -134,8 +153,8 @@ func (e *Engine) choose(c *flow.Call) choice {
 // assess combines a provider's last report with the calls that this seat has sent it since.
 func (e *Engine) assess(p call.Provider) (call.Load, standing) {
 	if p.Seat == e.seat {
-		if s := e.service(p.Service); e.serves(s) {
-			return s.load(), available
+		if q := e.queue(p.Service); e.serves(q) {
+			return q.load(), available
 		}
 		return call.Load{}, broken
 	}
@@ -145,7 +164,7 @@ func (e *Engine) assess(p call.Provider) (call.Load, standing) {
 	}
 	load.Calls += l.unacked[p.Service]
 	switch {
-	case l.ready && !e.world.Fresh(p.Seat), !l.ready && (l.down || p.Suspect):
+	case l.closed(), l.ready && !e.fresh(p.Seat), !l.ready && (l.down || p.Suspect):
 		return load, unreachable
 	case load.Broken:
 		return load, broken
@@ -157,7 +176,7 @@ func (e *Engine) assess(p call.Provider) (call.Load, standing) {
 
 // lack says why a call has no provider.
 func (e *Engine) lack(c *flow.Call) string {
-	providers, known := e.world.Providers(c.Service)
+	providers, known := e.providers(c.Service)
 	if len(providers) == 0 && !known {
 		return fmt.Sprintf("%s has found no peer yet that knows who provides %q", e.peer, c.Service)
 	}

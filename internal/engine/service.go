@@ -22,14 +22,13 @@ type Service struct {
 	Interval    time.Duration // the least time between two starts
 }
 
-// service is the state of a local queue. It may outlast the registration.
+// service is the state of a service on this peer. It may outlast the registration.
 type service struct {
 	Service
+	queues     []*queue // one for each seat
 	registered bool
-	waiting    int
 	running    int
-	marking    int    // of those, the ones that wait for the commit that marks them started
-	cursor     uint64 // the serial of the last queued call that was started
+	marking    int // of those, the ones that wait for the commit that marks them started
 	nextStart  time.Time
 	took       time.Duration
 	rest       time.Duration
@@ -38,69 +37,79 @@ type service struct {
 	stamp       int64
 	published   call.Load
 	publishedAt time.Time
-
-	// Which of its alarms are set.
-	publishing, pacing, shedding, sharing bool
 }
 
-// Provide replaces the services that this seat runs.
-func (e *Engine) Provide(services []Service) {
-	for _, s := range e.services.Values() {
+// Provide replaces the services that this peer runs.
+func (g *Group) Provide(services []Service) {
+	for _, s := range g.services.Values() {
 		s.registered = false
 	}
 	for _, provided := range services {
-		s := e.service(provided.Name)
+		s := g.service(provided.Name)
 		s.Service, s.registered, s.resting, s.rest = provided, true, false, 0
-		e.publish(s)
-		e.ServiceChanged(s.Name)
+		g.publish(s)
 	}
-	for _, s := range e.services.Values() {
-		e.dispatch(s)
-	}
-	e.settle()
+	g.each((*Engine).reviewServices)
 }
 
-func (e *Engine) service(name string) *service {
-	s, ok := e.services.Get(name)
+// reviewServices acts on a change to what the peer can run.
+func (e *Engine) reviewServices() {
+	for _, name := range e.services.Keys() {
+		e.dispatch(e.queue(name))
+		e.wake(topicService + name)
+	}
+}
+
+func (g *Group) service(name string) *service {
+	s, ok := g.services.Get(name)
 	if !ok {
 		s = &service{Service: Service{Name: name}}
-		e.services.Set(name, s)
+		g.services.Set(name, s)
 	}
 	return s
 }
 
-func (e *Engine) serves(s *service) bool { return s.registered && !s.resting && !e.draining }
+func (g *Group) works(s *service) bool { return s.registered && !s.resting && !g.paused }
 
-func (s *service) load() call.Load { return call.Load{Calls: s.waiting + s.running, Took: s.took} }
+func (e *Engine) serves(q *queue) bool { return !e.adopted && e.works(q.service) }
 
-// measure returns a report of the service's load that supersedes all earlier ones.
-func (e *Engine) measure(s *service) call.Load {
-	s.stamp = max(s.stamp+1, e.now.UnixNano())
-	load := s.load()
-	load.Broken, load.Stamp = !e.serves(s), s.stamp
+func (s *service) load() call.Load {
+	load := call.Load{Calls: s.running, Took: s.took}
+	for _, q := range s.queues {
+		load.Calls += q.waiting
+	}
 	return load
 }
 
-func (e *Engine) publish(s *service) {
-	s.published, s.publishedAt = e.measure(s), e.now
-	e.effects.Loads = append(e.effects.Loads, ServiceLoad{Service: s.Name, Load: s.published})
+// measure returns a report of the service's load that supersedes all earlier ones.
+func (g *Group) measure(s *service) call.Load {
+	s.stamp = max(s.stamp+1, g.now.UnixNano())
+	load := s.load()
+	load.Broken, load.Stamp = !g.works(s), s.stamp
+	return load
+}
+
+func (g *Group) publish(s *service) {
+	s.published, s.publishedAt = g.measure(s), g.steady
+	g.effects.Loads = append(g.effects.Loads, ServiceLoad{Service: s.Name, Load: s.published})
 }
 
 // review publishes the service's load if that has crossed a threshold.
-func (e *Engine) review(s *service) {
+func (e *Engine) review(q *queue) {
+	s := q.service
 	figures := func(load call.Load) loadbalance.Candidate {
 		return loadbalance.Candidate{Calls: load.Calls, Concurrency: s.Concurrency, Took: load.Took}
 	}
-	switch wait := publishEvery - e.now.Sub(s.publishedAt); {
+	switch wait := publishEvery - e.steady.Sub(s.publishedAt); {
 	case !s.registered:
-	case s.published.Broken == e.serves(s):
+	case s.published.Broken == e.works(s):
 		e.publish(s)
-	case s.publishing || !loadbalance.Crossed(figures(s.published), figures(s.load())):
+	case q.publishing || !loadbalance.Crossed(figures(s.published), figures(s.load())):
 	case wait <= 0:
 		e.publish(s)
 	default:
 		// A receipt may have told a sender of a load that is gone by then, so this publishes in any case.
-		e.once(&s.publishing, min(wait, publishEvery), func() { e.publish(s) })
+		e.once(&q.publishing, min(wait, publishEvery), func() { e.publish(s) })
 	}
 }
 
@@ -121,9 +130,9 @@ func (e *Engine) observe(s *service, outcome call.Outcome, took time.Duration) {
 		e.effects.Warnings = append(e.effects.Warnings, "cannot run the service "+s.Name+": "+outcome.Message)
 	}
 	s.resting, s.rest = true, min(max(2*s.rest, shortestRest), longestRest)
-	e.after(s.rest, func() {
+	e.each((*Engine).reviewServices)
+	e.setAlarm(nil, s.rest, func() {
 		s.resting = false
-		e.dispatch(s)
-		e.ServiceChanged(s.Name)
+		e.each((*Engine).reviewServices)
 	})
 }

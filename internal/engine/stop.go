@@ -63,7 +63,7 @@ func (e *Engine) retract(instance, scope string) {
 // announce gives a stop to this seat and those in session with it, which is mostly enough.
 func (e *Engine) announce(t *Tombstone) {
 	for _, l := range e.links.Values() {
-		if l.ready {
+		if l.ready && l.seat.Mirrored() == e.seat.Mirrored() {
 			e.sendStop(l, t)
 		}
 	}
@@ -75,9 +75,9 @@ func (e *Engine) repeat(i *Tombstone, wait time.Duration) {
 		if e.issued[i.key()] != i {
 			return
 		}
-		for _, seat := range e.world.Seats() {
-			if seat != e.seat {
-				e.sendStop(e.link(seat), i)
+		for _, p := range e.chart.Seats {
+			if e.isFellow(p) {
+				e.sendStop(e.link(p.Seat), i)
 			}
 		}
 		e.entomb(i)
@@ -110,10 +110,10 @@ func (e *Engine) remember(t *Tombstone) bool {
 	key := t.key()
 	old := e.tombstones[key]
 	if old != nil && !t.Stop.Supersedes(old.stop) {
-		old.expires = e.now.Add(tombstoneLife)
+		old.expires = e.steady.Add(tombstoneLife)
 		return false
 	}
-	e.tombstones[key] = &tombstone{stop: t.Stop, expires: e.now.Add(tombstoneLife)}
+	e.tombstones[key] = &tombstone{stop: t.Stop, expires: e.steady.Add(tombstoneLife)}
 	if old == nil {
 		e.expire(key)
 	}
@@ -121,7 +121,7 @@ func (e *Engine) remember(t *Tombstone) bool {
 }
 
 func (e *Engine) expire(key string) {
-	if left := e.tombstones[key].expires.Sub(e.now); left > 0 {
+	if left := e.tombstones[key].expires.Sub(e.steady); left > 0 {
 		e.after(left, func() { e.expire(key) })
 	} else {
 		delete(e.tombstones, key)
@@ -141,16 +141,20 @@ func (e *Engine) heedTombstones(t *flow.Token) {
 
 // halt stops parked or running work.
 func (e *Engine) halt(w *work, stop flow.Stop) {
-	t := w.Token
-	if !t.Halt(stop) {
-		return
+	if w.Token.Halt(stop) {
+		e.heedStop(w)
 	}
+}
+
+// heedStop acts on a stop that is news to parked or running work.
+func (e *Engine) heedStop(w *work) {
+	t := w.Token
 	r, running := e.runs.Get(w.key())
 	switch {
 	case running:
 		e.save(w)
-		if r.launched && t.Interrupts() {
-			e.effects.Interrupts = append(e.effects.Interrupts, w.key())
+		if r.id != 0 && t.Interrupts() {
+			e.effects.Interrupts = append(e.effects.Interrupts, r.id)
 		}
 	case t.Phase == flow.Awaiting:
 		e.save(w)

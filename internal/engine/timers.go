@@ -13,27 +13,38 @@ import (
 const never = math.MaxInt64
 
 // Tick sets the clock, and does some of what is due. If more is due, Deadline says so.
-func (e *Engine) Tick(now time.Time) {
-	e.now, e.fuel = now, turnFuel
-	// An alarm that is set meanwhile waits for the next Tick, even if it is due.
-	for set := e.alarmsSet; len(e.alarms) > 0 && e.alarms[0].at <= now.UnixNano() && e.alarms[0].order <= set; {
-		heap.Pop(&e.alarms).(alarm).ring()
-		e.drain()
+func (g *Group) Tick(now time.Time) {
+	g.steady, g.now = g.steady.Add(max(0, now.Sub(g.now))), now
+	for _, e := range g.engines {
+		e.fuel = turnFuel
 	}
-	e.rescan()
-	if e.nextTimer <= now.UnixNano() {
-		e.fireTimers()
+	// An alarm that is set meanwhile waits for the next Tick, even if it is due.
+	for set := g.alarmsSet; len(g.alarms) > 0 && g.alarms[0].at <= g.steady.UnixNano() && g.alarms[0].order <= set; {
+		switch a := heap.Pop(&g.alarms).(alarm); {
+		case a.engine == nil:
+			a.ring()
+		case !a.engine.closed:
+			a.ring()
+			a.engine.drain()
+		}
+	}
+	for _, e := range g.engines {
+		if e.rescan(); e.nextTimer <= now.UnixNano() {
+			e.fireTimers()
+		}
 	}
 }
 
 // Deadline returns when Tick is next needed, if ever.
-func (e *Engine) Deadline() (time.Time, bool) {
-	at := e.nextTimer
-	if len(e.alarms) > 0 {
-		at = min(at, e.alarms[0].at)
+func (g *Group) Deadline() (time.Time, bool) {
+	at := int64(never)
+	if len(g.alarms) > 0 {
+		at = flow.After(g.now, time.Duration(max(0, g.alarms[0].at-g.steady.UnixNano())))
 	}
-	if len(e.rescans) > 0 || at < e.now.UnixNano() {
-		return e.now, true
+	for _, e := range g.engines {
+		if at = min(at, e.nextTimer); len(e.rescans) > 0 || at < g.now.UnixNano() {
+			return g.now, true
+		}
 	}
 	return time.Unix(0, at), at != never
 }
@@ -81,10 +92,13 @@ func (e *Engine) fire(target string) {
 	}
 }
 
-// after runs a function later. Unlike a timer, such an alarm does not outlive the engine.
-func (e *Engine) after(d time.Duration, ring func()) {
-	e.alarmsSet++
-	heap.Push(&e.alarms, alarm{at: flow.After(e.now, d), order: e.alarmsSet, ring: ring})
+// after runs a function later. Unlike a timer, such an alarm does not outlive the engine, and is not
+// put off when the clock is set back.
+func (e *Engine) after(d time.Duration, ring func()) { e.setAlarm(e, d, ring) }
+
+func (g *Group) setAlarm(e *Engine, d time.Duration, ring func()) {
+	g.alarmsSet++
+	heap.Push(&g.alarms, alarm{at: flow.After(g.steady, d), order: g.alarmsSet, engine: e, ring: ring})
 }
 
 // once is after, unless the alarm that pending stands for is already set.
@@ -99,9 +113,10 @@ func (e *Engine) once(pending *bool, d time.Duration, ring func()) {
 }
 
 type alarm struct {
-	at    int64
-	order uint64
-	ring  func()
+	at     int64
+	order  uint64
+	engine *Engine // nil if it is the group's
+	ring   func()
 }
 
 type alarmHeap []alarm

@@ -6,7 +6,6 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/expr"
-	"github.com/osiris-hdb/osiris/internal/flow"
 	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/value"
 )
@@ -19,8 +18,8 @@ type Trigger struct {
 	Input   *expr.Expr
 	OrderBy *expr.Expr
 	ID      *expr.Expr // events with an equal id give one instance, for as long as that is kept
-	// Service makes each successful call of that service on this seat an event. Such a source has no
-	// position: its event is part of the commit that records the call.
+	// Service makes each successful call of that service on this peer an event. Such a source has no
+	// position: its event, or from a mirrored seat a message, is part of the commit that records the call.
 	Service string
 }
 
@@ -36,11 +35,13 @@ type TriggerState struct {
 
 // SetTriggers replaces the seat's triggers, and gives the events that could not start another try.
 // It forgets the positions of all others, also if a crash came between their removal and this call.
-// A driver calls it with Provide, before anything else.
+// A driver calls it on its peer's own plain seat only, before Provide.
 func (e *Engine) SetTriggers(triggers []Trigger) {
 	e.triggers.Clear()
+	e.watched = map[string]bool{}
 	for _, trigger := range triggers {
 		e.triggers.Set(trigger.Name, &trigger)
+		e.watched[trigger.Service] = true
 		e.world.Current(trigger.Process) // asking subscribes to it, ahead of the first event
 		e.wake(topicTrigger + trigger.Name)
 	}
@@ -83,10 +84,17 @@ func (e *Engine) ForgetTrigger(trigger string) {
 	e.urgent = true
 }
 
-func (e *Engine) observeCall(c *flow.Call, output json.RawMessage) {
+// called is a successful call that a trigger watches.
+type called struct {
+	Service string          `cbor:"1,keyasint"`
+	Input   json.RawMessage `cbor:"2,keyasint"`
+	Output  json.RawMessage `cbor:"3,keyasint"`
+}
+
+func (e *Engine) observeCall(c *called) {
 	e.triggers.Scan(func(name string, trigger *Trigger) bool {
 		if trigger.Service == c.Service {
-			e.observeEvent(name, value.Object(value.Member{Key: "input", Value: c.Input}, value.Member{Key: "output", Value: output}))
+			e.observeEvent(name, value.Object(value.Member{Key: "input", Value: c.Input}, value.Member{Key: "output", Value: c.Output}))
 		}
 		return true
 	})
@@ -94,7 +102,12 @@ func (e *Engine) observeCall(c *flow.Call, output json.RawMessage) {
 
 func (e *Engine) observeEvent(trigger string, event json.RawMessage) string {
 	e.tally(trigger, func(s *TriggerState) { s.Events, s.Latest, s.Backlog = s.Events+1, e.now.UnixNano(), s.Backlog+1 })
-	return e.admit(&Instance{ID: e.newID(), Status: api.Running, Trigger: trigger, Pending: &Pending{Event: event}})
+	home := e.seat
+	if t, registered := e.triggers.Get(trigger); registered {
+		p, _, _ := e.world.Current(t.Process)
+		home = e.homeFor(p)
+	}
+	return e.admit(&Instance{ID: e.newID(home), Status: api.Running, Trigger: trigger, Pending: &Pending{Event: event}})
 }
 
 func (e *Engine) tally(trigger string, change func(*TriggerState)) {

@@ -94,12 +94,13 @@ func (e *Engine) drop(w *work) {
 func (e *Engine) advance(w *work) {
 	t := w.Token
 	e.heedTombstones(t)
+	e.heedLosses(t)
 	if e.fuel <= 0 && t.Runnable() {
 		e.yield(w)
 		return
 	}
 	pivot := t.Pivot
-	result := flow.Run(t, flow.Setting{Plan: e.world.Plan(t.Plan), Seat: e.seat, Now: e.now, Fuel: e.fuel})
+	result := flow.Run(t, flow.Setting{Plan: e.plan(t.Plan), Seat: e.seat, Now: e.now, Fuel: e.fuel})
 	e.fuel -= result.Spent
 	if stash, list := t.Spill(e.seat); list != nil {
 		e.put(scopedList(tableStashes, t.Instance, stash)+number(0), list)
@@ -116,10 +117,13 @@ func (e *Engine) advance(w *work) {
 	case t.Runnable():
 		e.yield(w)
 	default:
-		if seat := e.destination(t); seat != e.seat {
-			e.handOff(w, seat)
-		} else {
+		switch seat := e.destination(t); {
+		case seat == e.seat:
 			e.serve(w)
+		case e.link(seat).closed():
+			e.maroon(w, e.loss(seat))
+		default:
+			e.handOff(w, seat)
 		}
 	}
 }
@@ -178,6 +182,9 @@ func (e *Engine) handOff(w *work, to wire.Seat) {
 	if t.Phase == flow.Calling {
 		handoff.Step, handoff.Service = t.Call.Step, t.Call.Service
 	}
+	if t.Branch != "" && !t.Gathered() {
+		t.Travelled, handoff.Join, handoff.Reported = true, t.Join, t.Reported
+	}
 	e.journal(t, Entry{Handoff: handoff})
 	e.send(to, &message{Token: t}, handoff.Service)
 }
@@ -188,7 +195,7 @@ func (e *Engine) arrive(t *flow.Token, doubt bool) {
 	if t.Phase == flow.Calling {
 		w.bound = t.Call
 		if doubt && !t.Call.Guarded() {
-			t.Crashed(e.peer)
+			t.Crashed(e.runner)
 		}
 	}
 	e.schedule(w)

@@ -177,6 +177,11 @@ func (t *Token) Unprovided(now time.Time, why string) {
 	}
 }
 
+// Forsake fails a call that can only run on a peer which has gone.
+func (t *Token) Forsake() {
+	t.failCall(call.CodeNoProvider, fmt.Sprintf("the call must run on the peer %s, which is no longer a member", t.Call.Placement.Peer))
+}
+
 // Bounce notes that a seat passes the call on. Seats with stale provider lists could do so in
 // circles, so from the third time on it slows down.
 func (c *Call) Bounce(now time.Time) {

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"iter"
@@ -48,6 +49,7 @@ type Join struct {
 	Hop     uint64            `cbor:"19,keyasint,omitempty"`
 	Keepers []wire.Seat       `cbor:"20,keyasint,omitempty"`
 	Peers   map[string]string `cbor:"21,keyasint,omitempty"`
+	Loss    *Failure          `cbor:"22,keyasint,omitempty"`
 }
 
 // Gathers reports whether the join is that of a gather, which never waits for a late branch.
@@ -84,6 +86,9 @@ func (j *Join) Stop() Stop {
 // list is the join's to keep. If the token is Runnable afterwards, it is to go and undo that list.
 func (j *Join) Report(t *Token, part *Part) {
 	j.Hop, j.Keepers = max(j.Hop, t.Hop), addKeepers(j.Keepers, t.Keepers...)
+	if t.Loss != nil { // no `need` makes up for it
+		j.Loss, j.Failure = cmp.Or(j.Loss, t.Loss), cmp.Or(j.Failure, t.Loss)
+	}
 	if !t.Reported {
 		j.Forward--
 		j.count(t, part)
@@ -144,6 +149,9 @@ func (j *Join) Portable() bool { return j.Weight.portable() }
 // Close hands the join's outcome to its waiting token. Lists are the stored lists, if it is Portable.
 func (j *Join) Close(t *Token, parts iter.Seq[Part], lists [][]Undo) {
 	t.Hop, t.Keepers, t.Step = max(t.Hop, j.Hop), addKeepers(t.Keepers, j.Keepers...), j.Template.Step
+	if j.Loss != nil {
+		t.Lose(j.Loss)
+	}
 	switch {
 	case j.Shape == shapeUndo:
 		t.Phase = unwinding

@@ -85,6 +85,9 @@ type Token struct {
 	Names    locks.Names `cbor:"29,keyasint,omitzero"`
 	Restarts int         `cbor:"30,keyasint,omitempty"` // of the instance, before this token
 	Lineage  Lineage     `cbor:"31,keyasint,omitzero"`
+
+	Loss      *Failure `cbor:"32,keyasint,omitempty"` // why the instance is to end as lost
+	Travelled bool     `cbor:"33,keyasint,omitempty"` // a branch that has been on another seat than its join
 }
 
 // Lineage is what the tokens of a child know of the instances that await it. It is zero for others.
@@ -109,6 +112,9 @@ type Failure struct {
 	Message string `cbor:"2,keyasint,omitempty"`
 	Step    string `cbor:"3,keyasint,omitempty"`
 }
+
+// Gathered reports whether the token is one call of a gather.
+func (t *Token) Gathered() bool { return t.Root == 0 && !t.Reported && t.Loss == nil }
 
 // Runnable reports whether Run can take the token further.
 func (t *Token) Runnable() bool { return t.Phase < Calling }

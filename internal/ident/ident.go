@@ -27,6 +27,18 @@ func (s Stamp) Next(now time.Time) Stamp {
 	return max(s+1, Stamp(now.UnixMilli())<<counterBits)
 }
 
+// For returns s or the next stamp. Those that a seat's sponsor gives out are odd and its own are even,
+// so the two need not agree.
+func (s Stamp) For(sponsored bool) Stamp {
+	if (s&1 == 1) != sponsored {
+		return s + 1
+	}
+	return s
+}
+
+// Sponsored reports whether a whole id was made by the plain seat of its home's origin.
+func Sponsored(id string) bool { return Home(id).Mirrored() && decode(id[:stampDigits])&1 == 1 }
+
 // New returns the id of an instance.
 func New(stamp Stamp, home wire.Seat) string {
 	return encode(uint64(stamp), stampDigits) + encode(uint64(home), seatDigits)

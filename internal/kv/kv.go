@@ -21,6 +21,7 @@ type Reader interface {
 
 // Write sets a key, or deletes it if Value is nil.
 type Write struct {
+	_     struct{} `cbor:",toarray"`
 	Key   string
 	Value []byte
 }

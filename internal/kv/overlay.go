@@ -71,7 +71,7 @@ func (o *Overlay) Cut() []Write {
 		}
 		first := len(writes)
 		for key, value := range c.filling {
-			writes = append(writes, Write{key, value})
+			writes = append(writes, Write{Key: key, Value: value})
 		}
 		slices.SortFunc(writes[first:], func(a, b Write) int { return strings.Compare(a.Key, b.Key) })
 		c.filling, c.committing = c.committing, c.filling

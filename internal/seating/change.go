@@ -37,7 +37,7 @@ func (c Chart) Admit(name string) (Chart, Peer) {
 	c = c.clone()
 	c.LastPlain = c.LastPlain.Next(false)
 	m := Member{Peer: Peer(c.LastPlain), Name: name}
-	c.Members = append(c.Members, m)
+	c.Members, c.Former = append(c.Members, m), slices.DeleteFunc(c.Former, func(former string) bool { return former == name })
 	c.addSeat(c.LastPlain, m)
 	c.addMirror(m)
 	return c, m.Peer
@@ -76,6 +76,7 @@ func (c Chart) Equal(other Chart) bool {
 
 func (c Chart) clone() Chart {
 	c.Members, c.Seats, c.Lost = slices.Clone(c.Members), slices.Clone(c.Seats), slices.Clone(c.Lost)
+	c.Former = slices.Clone(c.Former)
 	return c
 }
 
@@ -125,13 +126,22 @@ func (c *Chart) depart(peer Peer) *api.Error {
 	if m, found := c.Member(peer); found && slices.ContainsFunc(c.Seats, func(p Placement) bool { return p.Involves(peer) }) {
 		return api.Errorf(api.CodeConflict, "%s has not handed over all its work yet", m.Name)
 	}
-	c.Members = slices.DeleteFunc(c.Members, func(m Member) bool { return m.Peer == peer })
+	c.dismiss(peer)
 	return nil
+}
+
+func (c *Chart) dismiss(peers ...Peer) {
+	for _, peer := range peers {
+		if i, found := c.memberIndex(peer); found {
+			c.Former = append(c.Former, c.Members[i].Name)
+			c.Members = slices.Delete(c.Members, i, i+1)
+		}
+	}
 }
 
 func (c *Chart) remove(peers []Peer) *api.Error {
 	before := c.clone()
-	if c.Members = slices.DeleteFunc(c.Members, func(m Member) bool { return slices.Contains(peers, m.Peer) }); len(c.Members) == 0 {
+	if c.dismiss(peers...); len(c.Members) == 0 {
 		return api.Errorf(api.CodeConflict, "a cluster cannot remove all of its peers")
 	}
 	c.Seats = slices.DeleteFunc(c.Seats, func(p Placement) bool {

@@ -60,6 +60,7 @@ type Chart struct {
 	Lost         []Loss      `cbor:"3,keyasint,omitempty"` // oldest first
 	LastPlain    wire.Seat   `cbor:"4,keyasint,omitempty"`
 	LastMirrored wire.Seat   `cbor:"5,keyasint,omitempty"`
+	Former       []string    `cbor:"6,keyasint,omitempty"` // the names of members that have gone, until another takes one
 }
 
 // Member returns the member with a number.
