@@ -11,6 +11,7 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/plan"
+	"github.com/osiris-hdb/osiris/internal/seating"
 	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/process"
 )
@@ -41,7 +42,7 @@ func (p *peer) Deploy(ctx context.Context, files []api.File) (api.Deployment, er
 	if err != nil {
 		return api.Deployment{}, err
 	}
-	return api.Deployment{Processes: deployed, Warnings: append(warnings, p.unmet(ctx, plans)...)}, nil
+	return api.Deployment{Processes: deployed, Warnings: slices.Concat(warnings, p.unmet(ctx, plans), p.unprotected(plans))}, nil
 }
 
 func compile(files []api.File) (plans []*plan.Process, warnings []string, err error) {
@@ -58,6 +59,25 @@ func compile(files []api.File) (plans []*plan.Process, warnings []string, err er
 		warnings = append(warnings, strings.TrimPrefix(text, "Warning: "))
 	}
 	return plans, warnings, nil
+}
+
+// unprotected warns of the processes whose failover would not hold.
+func (p *peer) unprotected(plans []*plan.Process) (warnings []string) {
+	members := len(p.repo.Chart().Staying())
+	for _, process := range plans {
+		if process.Failover && members < seating.FailoverPeers {
+			warnings = append(warnings, fmt.Sprintf("%s has failover, which takes %d peers, and the cluster has %d; "+
+				"until more join, its instances can be lost with a peer", process.Name, seating.FailoverPeers, members))
+		}
+		for b := range process.Body.All {
+			child := slices.IndexFunc(plans, func(other *plan.Process) bool { return other.Name == b.Process })
+			if b.Kind == plan.Step && !process.Failover && child >= 0 && plans[child].Failover {
+				warnings = append(warnings, fmt.Sprintf("%s has no failover, so neither has its child %s in the step %q; "+
+					"set failover = true on %[1]s", process.Name, b.Process, b.Name))
+			}
+		}
+	}
+	return warnings
 }
 
 // unmet warns of the services and children that processes call and the cluster lacks. A list that

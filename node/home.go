@@ -15,6 +15,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/value"
+	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
 // The calls by which any peer answers for instances that others hold.
@@ -40,6 +41,7 @@ type homeRequest struct {
 	Value  json.RawMessage `cbor:"5,keyasint,omitempty"`
 	Force  bool            `cbor:"6,keyasint,omitempty"`
 	Skip   bool            `cbor:"7,keyasint,omitempty"`
+	Seat   wire.Seat       `cbor:"8,keyasint"` // the home, or its sponsor
 }
 
 type receipt struct {
@@ -49,8 +51,8 @@ type receipt struct {
 
 func (p *peer) serveQueries() {
 	transport.Serve(p.host, queryGet, p.serveGet)
-	transport.Serve(p.host, queryList, p.serveList)
-	transport.Serve(p.host, queryTrace, p.serveTrace)
+	serveSurvey(p, queryList, p.serveList)
+	serveSurvey(p, queryTrace, p.serveTrace)
 	transport.Serve(p.host, queryGone, p.serveGone)
 	p.serveControl(querySignal, func(e *engine.Engine, r homeRequest) (api.Receipt, error) {
 		return e.Signal(r.ID, r.Signal, r.Key, r.Value)
@@ -63,7 +65,20 @@ func (p *peer) serveControl(name string, act func(*engine.Engine, homeRequest) (
 	transport.Serve(p.host, name, func(ctx context.Context, _ transport.PeerID, request homeRequest) (receipt, error) {
 		var answer api.Receipt
 		var refusal error
-		if err := p.do(ctx, func(e *engine.Engine) { answer, refusal = act(e, request) }); err != nil {
+		if !p.isOpen(request.Seat) {
+			return receipt{}, engine.NotFound(request.ID)
+		}
+		ctx, cancel := context.WithTimeout(ctx, movePatience)
+		defer cancel()
+		err := p.do(ctx, request.Seat, func(e *engine.Engine) {
+			if answer, refusal = act(e, request); refusal != nil && e.Delegated(request.ID) {
+				refusal = errAbsent
+			}
+		})
+		if errors.Is(err, context.DeadlineExceeded) {
+			err = api.Errorf(api.CodeUnavailable, "the home of instance %s has not stored the request yet, and it may still take effect", request.ID)
+		}
+		if err != nil {
 			return receipt{}, err
 		}
 		return receipt{Changed: answer.Changed, Message: answer.Message}, refusal
@@ -73,64 +88,54 @@ func (p *peer) serveControl(name string, act func(*engine.Engine, homeRequest) (
 func (p *peer) serveGet(ctx context.Context, _ transport.PeerID, request homeRequest) (*engine.Instance, error) {
 	news := p.watchers.watch(request.ID)
 	defer p.watchers.remove(request.ID, news)
-	instance, err := p.lookupClaimed(ctx, request.ID)
-	if err != nil || request.Wait == 0 || settled(instance.Status) {
+	instance, err := p.lookup(ctx, request.Seat, request.ID)
+	home := p.hosting.get(request.Seat)
+	if err != nil || request.Wait == 0 || settled(instance.Status) || home == nil {
 		return instance, err
 	}
-	if ended, ok := receive(ctx, p.life, news, request.Wait); ok {
+	if ended, ok := receive(ctx, home.life, news, request.Wait); ok {
 		return ended, nil
 	}
 	if p.life.Err() != nil { // an answer would have the caller ask again at once, for ever
 		return nil, errStopping
 	}
-	return p.lookupClaimed(ctx, request.ID)
+	return p.lookup(ctx, request.Seat, request.ID)
 }
 
-// lookupClaimed finds an instance, also one whose key the backbone has granted a moment ago.
-func (p *peer) lookupClaimed(ctx context.Context, id string) (*engine.Instance, error) {
-	if instance, err := p.lookup(id); instance != nil || err != nil {
-		return instance, err
+// isOpen is false for a seat of this peer that nothing has needed yet.
+func (p *peer) isOpen(seat wire.Seat) bool {
+	placement, placed := p.repo.Chart().Placement(seat)
+	return !placed || placement.Open() || placement.Primary != p.repo.Self().Peer
+}
+
+// lookup finds an instance, also one whose key the backbone has granted a moment ago.
+func (p *peer) lookup(ctx context.Context, seat wire.Seat, id string) (instance *engine.Instance, err error) {
+	if !p.isOpen(seat) {
+		return nil, engine.NotFound(id)
 	}
 	news := p.claims.watch(id)
 	defer p.claims.remove(id, news)
-	claiming := false
-	if err := p.seat.View(func(r kv.Reader) { claiming = engine.Exists(r, id) && engine.Lookup(r, id) == nil }); err != nil {
-		return nil, errStopping
-	}
-	if claiming {
+	for waited := false; ; waited = true {
+		claiming, delegated := false, false
+		err = p.view(ctx, seat, func(store kv.Reader) {
+			if instance = engine.Lookup(store, id); instance == nil {
+				claiming, delegated = engine.Unseen(store, id)
+			}
+		})
+		switch {
+		case err != nil:
+			return nil, err
+		case instance != nil:
+			return instance, nil
+		case delegated:
+			return nil, errAbsent
+		case !claiming || waited:
+			return nil, engine.NotFound(id)
+		}
 		if _, ok := receive(ctx, p.life, news, claimPatience); !ok {
 			return nil, api.Errorf(api.CodeUnavailable, "instance %s is waiting for the backbone to grant its key; ask again", id)
 		}
 	}
-	instance, err := p.lookup(id)
-	if instance == nil && err == nil {
-		err = engine.NotFound(id)
-	}
-	return instance, err
-}
-
-func (p *peer) lookup(id string) (instance *engine.Instance, err error) {
-	if p.seat.View(func(r kv.Reader) { instance = engine.Lookup(r, id) }) != nil {
-		return nil, errStopping
-	}
-	return instance, nil
-}
-
-// askHome completes an id, and puts a request to the instance's home.
-func askHome[T any](ctx context.Context, p *peer, query string, request *homeRequest) (answer T, err error) {
-	if request.ID, err = p.complete(ctx, request.ID); err != nil {
-		return answer, err
-	}
-	home, ok := p.repo.Host(ident.Home(request.ID))
-	if !ok {
-		return answer, engine.NotFound(request.ID)
-	}
-	answer, err = transport.Ask[T](ctx, p.host, home.ID, query, request)
-	if _, refused := errors.AsType[*api.Error](err); err != nil && !refused && ctx.Err() == nil {
-		p.log.Debug("cannot ask an instance's home", "peer", home.Name, "error", err)
-		err = api.Errorf(api.CodeUnavailable, "the peer %s, which is the home of instance %s, is out of reach; ask again when it is back", home.Name, request.ID)
-	}
-	return answer, err
 }
 
 // complete returns the one id that begins with a prefix.
@@ -167,6 +172,9 @@ func (p *peer) complete(ctx context.Context, prefix string) (string, error) {
 // find returns an instance without its steps.
 func (p *peer) find(ctx context.Context, id string, wait time.Duration) (api.Instance, error) {
 	instance, err := askHome[*engine.Instance](ctx, p, queryGet, &homeRequest{ID: id, Wait: wait})
+	if errors.Is(err, errHomeLost) {
+		instance, err = p.lostInstance(strings.ToLower(id)), nil
+	}
 	if err != nil {
 		return api.Instance{}, err
 	}
@@ -175,6 +183,13 @@ func (p *peer) find(ctx context.Context, id string, wait time.Duration) (api.Ins
 
 func (p *peer) control(ctx context.Context, query string, request homeRequest) (api.Receipt, error) {
 	answer, err := askHome[receipt](ctx, p, query, &request)
+	switch {
+	case !errors.Is(err, errHomeLost):
+	case query == queryCancel:
+		answer.Message, err = "nothing changed: it has already ended as "+api.Lost, nil
+	default:
+		err = api.Errorf(api.CodeConflict, "instance %s has ended as %s: %s", request.ID, api.Lost, p.lostInstance(request.ID).Failure.Message)
+	}
 	return api.Receipt{ID: request.ID, Changed: answer.Changed, Message: answer.Message}, err
 }
 
@@ -196,11 +211,10 @@ func (p *peer) Retry(ctx context.Context, id string, skip bool, output json.RawM
 func settled(status string) bool { return api.Final(status) || status == api.Stuck }
 
 func (p *peer) present(instance *engine.Instance) api.Instance {
-	home, _ := p.repo.Host(ident.Home(instance.ID))
 	shown := api.Instance{
 		ID: instance.ID, Process: instance.Process, Version: instance.Version, Status: instance.Status,
 		Key: instance.Key, Parent: instance.Parent, Input: instance.Input, Output: instance.Output,
-		Error: presentFailure(instance.Failure), Home: home.Name, Started: ident.Started(instance.ID), Finished: presentTime(instance.Finished),
+		Error: presentFailure(instance.Failure), Home: p.hostName(ident.Home(instance.ID)), Started: ident.Started(instance.ID), Finished: presentTime(instance.Finished),
 		Restarts: instance.Restarts,
 	}
 	if shown.Trigger = instance.Trigger; instance.Pending != nil {

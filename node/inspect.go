@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/engine"
@@ -56,7 +57,7 @@ type whole map[wire.Seat]trace
 // known to have reached, so that a dead machine elsewhere does not slow it down.
 func (p *peer) trace(ctx context.Context, request traceRequest) ([]whole, []string) {
 	answers, silent := survey(ctx, p, queryTrace, request, func(answers map[wire.Seat][]trace) bool {
-		missing := func(seat wire.Seat) bool { return answers[seat] == nil }
+		missing := func(seat wire.Seat) bool { return answers[seat] == nil && !p.repo.Chart().Gone(seat) }
 		for i, id := range request.IDs {
 			for _, traces := range answers {
 				if missing(ident.Home(id)) || slices.ContainsFunc(traces[i].Reached, missing) {
@@ -114,7 +115,7 @@ func (p *peer) waiting(w whole, obstacles map[uint64]locks.Listed) []api.Waiting
 	for _, seat := range slices.Sorted(maps.Keys(w)) {
 		held = append(held, w[seat].Holdings...)
 		if w[seat].More {
-			more = append(more, api.Waiting{Reason: "further branches are on " + world{p}.PeerName(seat)})
+			more = append(more, api.Waiting{Reason: "further branches are on " + p.hostName(seat)})
 		}
 	}
 	var stuck, leaves, joins []api.Waiting
@@ -159,7 +160,7 @@ func (p *peer) handedOver(w whole, held []engine.Holding) (stranded, moving []ap
 		if handoff == nil {
 			continue
 		}
-		what, to := "it", world{p}.PeerName(handoff.To)
+		what, to := "it", p.hostName(handoff.To)
 		if handoff.Service != "" {
 			what = fmt.Sprintf("the call of %q", handoff.Service)
 		}
@@ -167,11 +168,25 @@ func (p *peer) handedOver(w whole, held []engine.Holding) (stranded, moving []ap
 			moving = append(moving, api.Waiting{Step: handoff.Step, Reason: fmt.Sprintf("%s is on its way to %s", what, to)})
 			continue
 		}
-		reason := api.Waiting{Step: handoff.Step, Reason: fmt.Sprintf(
-			"%s was handed to the peer %s, which does not answer; it goes on when that peer is back", what, to)}
+		reason := api.Waiting{Step: handoff.Step, Reason: fmt.Sprintf("%s was handed to the peer %s, %s", what, to, p.outlook(handoff.To))}
 		if !slices.Contains(stranded, reason) {
 			stranded = append(stranded, reason)
 		}
 	}
 	return stranded, moving
+}
+
+// outlook says what becomes of the work on a seat that does not answer.
+func (p *peer) outlook(seat wire.Seat) string {
+	chart := p.repo.Chart()
+	placement, placed := chart.Placement(seat)
+	switch host, _ := chart.Member(placement.Primary); {
+	case !placed:
+		return "which was removed; the instance ends as lost once every other peer has answered"
+	case host.Away(time.Now()):
+		return "which is away until " + presentTime(host.AwayUntil).Format(time.RFC3339) + "; it goes on when that peer is back"
+	case placement.Standby != 0:
+		return "which does not answer; another takes it over once most of the backbone is in reach"
+	}
+	return "which does not answer; it goes on when that peer is back"
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/ident"
 	"github.com/osiris-hdb/osiris/internal/kv"
-	"github.com/osiris-hdb/osiris/internal/transport"
 )
 
 const (
@@ -45,11 +44,11 @@ func (r listRequest) selects(instance *engine.Instance) bool {
 		(r.Key == "" || r.Key == instance.Key)
 }
 
-func (p *peer) serveList(ctx context.Context, _ transport.PeerID, r listRequest) (answer listAnswer, err error) {
+func (p *peer) serveList(ctx context.Context, s *hosted, r listRequest) (answer listAnswer, err error) {
 	live := r.Status == "" || !api.Final(r.Status)
 	ended := !r.Active && (r.Status == "" || api.Final(r.Status))
 	size := 0
-	err = p.seat.View(func(store kv.Reader) {
+	err = p.view(ctx, s.seat, func(store kv.Reader) {
 		for instance := range engine.Newest(store, r.Prefix, r.Before, live, ended) {
 			if ctx.Err() != nil {
 				return
@@ -85,6 +84,7 @@ func (p *peer) Instances(ctx context.Context, f api.Filter) (api.Instances, erro
 		}
 	}
 	slices.SortFunc(merged, func(a, b *engine.Instance) int { return strings.Compare(b.ID, a.ID) })
+	merged = slices.CompactFunc(merged, func(a, b *engine.Instance) bool { return a.ID == b.ID }) // from its sponsor, too
 	page := api.Instances{Instances: []api.Instance{}, Unreachable: silent}
 	for _, instance := range merged {
 		if len(page.Instances) < request.Limit && instance.ID >= floor {

@@ -6,17 +6,10 @@ import (
 	"strings"
 
 	"github.com/osiris-hdb/osiris/internal/api"
-	"github.com/osiris-hdb/osiris/internal/courier"
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/locks"
 )
-
-func (p *peer) startCourier() {
-	deliver := func(reply locks.Reply) { p.driver.Post(func(e *engine.Engine) { e.Arbitrated(reply) }) }
-	p.courier = courier.New(p.repo.Self().Seat, p.repo.Arbiter(), deliver, p.log.Named("locks"))
-	p.tasks.Go(func() { p.courier.Run(p.life) })
-}
 
 func (p *peer) Locks(ctx context.Context, prefix string) (api.Locks, error) {
 	listing, err := p.repo.Arbiter().Locks(ctx, prefix)
@@ -79,9 +72,9 @@ func ownerOfNames(store kv.Reader, id string) string {
 }
 
 // noteStall adds to the waits for names that this home cannot reach the backbone, if that is so.
-func (p *peer) noteStall(holdings []engine.Holding) {
+func (s *hosted) noteStall(holdings []engine.Holding) {
 	for i, holding := range holdings {
-		if holding.Ticket != 0 && p.courier.Stalled() {
+		if holding.Ticket != 0 && s.courier.Stalled() {
 			holdings[i].Reason += "; the backbone, which grants names, does not answer"
 		}
 	}

@@ -16,9 +16,9 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
-	"github.com/osiris-hdb/osiris/internal/courier"
 	"github.com/osiris-hdb/osiris/internal/driver"
 	"github.com/osiris-hdb/osiris/internal/engine"
+	"github.com/osiris-hdb/osiris/internal/seats"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
 	"github.com/osiris-hdb/osiris/recovery"
@@ -50,23 +50,24 @@ type peer struct {
 	host     *transport.Host
 	repo     cluster.Repo
 	links    *transport.Links
-	seat     *recovery.Seat
+	volumes  *recovery.Volumes
+	hosting  hosting
 	driver   *driver.Driver
-	courier  *courier.Courier
 	registry registry
 	sources  sources
 	endpoint api.Endpoint
 	hooksURL string // of the webhooks' own listener, if they have one
 
-	runs     map[string]context.CancelFunc // only the driver's events and effects touch it
+	runs     map[uint64]context.CancelFunc // only the driver's events and effects touch it
+	errands  sync.Map                      // of the names of those under way
 	watchers watchers[*engine.Instance]    // by instance: it has become final or stuck
 	claims   watchers[cluster.Claim]       // by instance: who has its key
 
-	life     context.Context // ends when the seat stops
+	life     context.Context // ends when the seats stop
 	tasks    sync.WaitGroup  // what runs under life
 	draining atomic.Bool
 	stopped  chan struct{}
-	failure  error // of the seat; set before stopped is closed
+	failure  error // of the seats; set before stopped is closed
 
 	closers  []func() error // in the order of opening
 	closing  sync.Once
@@ -84,7 +85,7 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 		return nil, api.Errorf(api.CodeInvalid, "the data folder %s holds no peer yet, so give one of --bootstrap, "+
 			"to found a cluster, and --join TICKET, with a ticket from `osiris invite` on a member", config.DataDir)
 	}
-	p := &peer{config: config, log: config.Logger, driver: driver.New(), runs: map[string]context.CancelFunc{}, stopped: make(chan struct{})}
+	p := &peer{config: config, log: config.Logger, driver: driver.New(), runs: map[uint64]context.CancelFunc{}, stopped: make(chan struct{})}
 	p.sources.feeds = map[string]*feed{}
 	defer func() {
 		if err != nil {
@@ -109,7 +110,9 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	if err := p.registry.open(p, configured); err != nil {
 		return nil, err
 	}
-	p.startSeat()
+	if err := p.startSeats(ctx); err != nil {
+		return nil, err
+	}
 	if err := p.registry.publish(ctx); err != nil {
 		return nil, err
 	}
@@ -179,22 +182,24 @@ func (p *peer) onClose(closer func() error) { p.closers = append(p.closers, clos
 func (p *peer) shutdown(ctx context.Context) error {
 	if !p.draining.Swap(true) {
 		p.sources.cancelAll()
-		p.driver.Post((*engine.Engine).Drain)
+		p.driver.Post(func(h *seats.Host) { h.Pause(true) })
 	}
-	p.await(ctx, func(e *engine.Engine) bool { return e.Running() == 0 })
+	p.await(ctx, func(h *seats.Host) bool { return h.Running() == 0 })
 	ctx, cancel := context.WithTimeout(ctx, flushGrace)
 	defer cancel()
-	p.await(ctx, (*engine.Engine).Flushed)
-	p.await(ctx, func(*engine.Engine) bool { return p.courier.Flushed() || p.courier.Stalled() })
+	p.await(ctx, (*seats.Host).Flushed)
+	p.await(ctx, func(*seats.Host) bool {
+		return !slices.ContainsFunc(p.hosting.all(), func(s *hosted) bool { return !s.courier.Flushed() && !s.courier.Stalled() })
+	})
 	p.driver.Stop()
 	return p.close()
 }
 
-// await returns once a condition holds, the context ends or the seat stops.
-func (p *peer) await(ctx context.Context, condition func(*engine.Engine) bool) {
+// await returns once a condition holds, the context ends or the seats stop.
+func (p *peer) await(ctx context.Context, condition func(*seats.Host) bool) {
 	for {
 		holds := false
-		if p.driver.Do(ctx, func(e *engine.Engine) { holds = condition(e) }) != nil || holds {
+		if p.driver.Ask(ctx, func(h *seats.Host) { holds = condition(h) }) != nil || holds {
 			return
 		}
 		time.Sleep(drainPoll)

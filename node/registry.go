@@ -13,8 +13,8 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/call"
-	"github.com/osiris-hdb/osiris/internal/driver"
 	"github.com/osiris-hdb/osiris/internal/engine"
+	"github.com/osiris-hdb/osiris/internal/seats"
 	"github.com/osiris-hdb/osiris/internal/service"
 	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/internal/trigger"
@@ -53,20 +53,15 @@ func (r *registry) store(change blocks) error {
 	return nil
 }
 
-// provideEvent gives the engine both at once, so that no call runs before its trigger is there.
-func (r *registry) provideEvent() driver.Event {
-	var provided []engine.Service
+// provided returns the blocks as the seats take them.
+func (r *registry) provided() (services []engine.Service, triggers []engine.Trigger) {
 	for _, s := range r.services.sorted() {
-		provided = append(provided, engine.Service{Name: s.Offer.Service, Concurrency: s.Offer.Concurrency, Interval: s.Interval})
+		services = append(services, engine.Service{Name: s.Offer.Service, Concurrency: s.Offer.Concurrency, Interval: s.Interval})
 	}
-	var triggers []engine.Trigger
 	for _, t := range r.triggers.sorted() {
 		triggers = append(triggers, t.Trigger)
 	}
-	return func(e *engine.Engine) {
-		e.SetTriggers(triggers)
-		e.Provide(provided)
-	}
+	return services, triggers
 }
 
 // publish tells the cluster what this peer provides.
@@ -92,7 +87,9 @@ func (r *registry) change(change blocks) error {
 		return err
 	}
 	// Once it is stored, the change goes through whether or not its caller waits.
-	if err := p.do(p.life, r.provideEvent()); err != nil || len(change.services) == 0 {
+	services, triggers := r.provided()
+	p.driver.Post(func(h *seats.Host) { h.Provide(services, triggers) })
+	if err := p.do(p.life, p.plainSeat(), func(*engine.Engine) {}); err != nil && !p.leaving() || len(change.services) == 0 {
 		return err
 	}
 	return r.publish(p.life)

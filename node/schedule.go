@@ -28,7 +28,7 @@ var errUnscheduled = errors.New("it has no schedule any more")
 func (p *peer) fireForever() {
 	for {
 		due, err := p.repo.AwaitDue(p.life)
-		if p.life.Err() != nil || p.draining.Load() {
+		if p.life.Err() != nil || p.draining.Load() || p.leaving() {
 			return
 		}
 		if err == nil {

@@ -2,61 +2,59 @@ package node
 
 import (
 	"sync"
+	"time"
 
-	"github.com/osiris-hdb/osiris/internal/engine"
+	"github.com/osiris-hdb/osiris/internal/seating"
+	"github.com/osiris-hdb/osiris/internal/seats"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
-// sessions turns what the transport says of peers into events about their seats.
+// sessions passes on to the seats what the transport says of members.
 type sessions struct {
 	p      *peer
-	missed sync.Map // of the seats that were last found out of reach, so that each change is logged once
+	missed sync.Map // of the peers that were last found out of reach, so that each change is logged once
 }
 
-func (s *sessions) post(id transport.PeerID, event func(*engine.Engine, wire.Seat)) {
-	for _, member := range s.p.repo.Members() {
-		if member.ID == id {
-			s.p.driver.Post(func(e *engine.Engine) { event(e, member.Seat) })
-		}
+func (s *sessions) post(id transport.PeerID, event func(*seats.Host, seating.Peer)) {
+	if member, ok := s.p.repo.MemberByID(id); ok {
+		s.p.driver.Post(func(h *seats.Host) { event(h, member.Peer) })
 	}
 }
 
 func (s *sessions) Connected(id transport.PeerID) {
-	s.post(id, func(e *engine.Engine, seat wire.Seat) {
-		if _, missed := s.missed.LoadAndDelete(seat); missed {
-			s.p.log.Info("a peer is back in reach", "peer", world{s.p}.PeerName(seat))
-		}
-		e.Connected(seat)
-	})
+	if name, missed := s.missed.LoadAndDelete(id); missed {
+		s.p.log.Info("a peer is back in reach", "peer", name)
+	}
+	s.post(id, (*seats.Host).Connected)
 }
 
 func (s *sessions) Unreachable(id transport.PeerID) {
-	s.post(id, func(e *engine.Engine, seat wire.Seat) {
-		if _, missed := s.missed.Swap(seat, true); !missed {
-			s.p.log.Warn("a peer is out of reach", "peer", world{s.p}.PeerName(seat))
-		}
-		e.Unreachable(seat)
-	})
-}
-
-func (s *sessions) Disconnected(id transport.PeerID) { s.post(id, (*engine.Engine).Disconnected) }
-func (s *sessions) Heard(transport.PeerID)           { s.p.driver.Post((*engine.Engine).Heard) }
-
-func (s *sessions) Received(id transport.PeerID, encoded [][]byte) {
-	frames := make([]engine.Frame, len(encoded))
-	for i, data := range encoded {
-		if err := wire.Decode(data, &frames[i]); err != nil {
-			s.p.log.Error("dropping an unreadable frame", "peer", id, "error", err)
+	member, _ := s.p.repo.MemberByID(id)
+	if charted, ok := s.p.repo.Chart().Member(member.Peer); ok && !charted.Away(time.Now()) {
+		if _, missed := s.missed.Swap(id, member.Name); !missed {
+			s.p.log.Warn("a peer is out of reach", "peer", member.Name)
 		}
 	}
-	self := s.p.repo.Self().Seat
-	s.post(id, func(e *engine.Engine, seat wire.Seat) {
-		for _, frame := range frames {
-			if frame.From != seat || frame.To != self {
-				continue
-			}
-			if err := e.Receive(frame); err != nil {
+	s.post(id, (*seats.Host).Unreachable)
+}
+
+func (s *sessions) Disconnected(id transport.PeerID) { s.post(id, (*seats.Host).Disconnected) }
+func (s *sessions) Heard(transport.PeerID)           { s.p.driver.Post((*seats.Host).Heard) }
+
+func (s *sessions) Received(id transport.PeerID, encoded [][]byte) {
+	envelopes := make([]seats.Envelope, 0, len(encoded))
+	for _, data := range encoded {
+		var envelope seats.Envelope
+		if err := wire.Decode(data, &envelope); err != nil {
+			s.p.log.Error("dropping an unreadable frame", "peer", id, "error", err)
+		} else {
+			envelopes = append(envelopes, envelope)
+		}
+	}
+	s.post(id, func(h *seats.Host, from seating.Peer) {
+		for _, envelope := range envelopes {
+			if err := h.Receive(from, envelope); err != nil {
 				s.p.log.Error("dropping an unreadable message", "peer", id, "error", err)
 			}
 		}

@@ -22,7 +22,7 @@ func (p *peer) startSources() {
 	p.sources.mu.Lock()
 	defer p.sources.mu.Unlock()
 	for _, t := range p.registry.triggers.sorted() {
-		if p.sources.feeds[t.Name] != nil || p.draining.Load() {
+		if p.sources.feeds[t.Name] != nil || p.draining.Load() || p.leaving() {
 			continue
 		}
 		ctx, cancel := context.WithCancel(p.life)
@@ -76,7 +76,7 @@ type feed struct {
 }
 
 func (f *feed) Position(visit func(key string, value []byte)) error {
-	return f.peer.seat.View(func(r kv.Reader) {
+	return f.peer.peek(f.peer.plainSeat(), func(r kv.Reader) {
 		for key, value := range engine.Position(r, f.trigger, "") {
 			visit(key, value)
 		}
@@ -86,7 +86,7 @@ func (f *feed) Position(visit func(key string, value []byte)) error {
 // Emit outlasts its source's context, so that the next source of this trigger finds the position final.
 func (f *feed) Emit(events []json.RawMessage, position []kv.Write) ([]string, error) {
 	var ids []string
-	if f.peer.draining.Load() || f.peer.do(f.peer.life, func(e *engine.Engine) { ids = e.Observe(f.trigger, events, position) }) != nil {
+	if f.peer.draining.Load() || f.peer.do(f.peer.life, f.peer.plainSeat(), func(e *engine.Engine) { ids = e.Observe(f.trigger, events, position) }) != nil {
 		return nil, errStopping
 	}
 	return ids, nil

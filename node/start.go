@@ -7,8 +7,8 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
-	"github.com/osiris-hdb/osiris/internal/driver"
 	"github.com/osiris-hdb/osiris/internal/engine"
+	"github.com/osiris-hdb/osiris/internal/ident"
 	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/internal/value"
 	"github.com/osiris-hdb/osiris/process"
@@ -21,19 +21,35 @@ const (
 	claimRetry    = time.Second
 )
 
-var errStopping = api.Errorf(api.CodeUnavailable, "the peer is stopping; ask another, or this one after its restart")
+var errUnmirrored = api.Errorf(api.CodeUnavailable, "nothing was started: a process with failover needs another peer to keep a copy, "+
+	"and the backbone to agree on which, and they do not answer; `osiris doctor` says what is wrong")
 
-// do runs an event in the engine, and returns once what it did is durable.
-func (p *peer) do(ctx context.Context, event driver.Event) error {
-	err := p.driver.Do(ctx, event)
-	if errors.Is(err, driver.ErrStopped) {
-		return errStopping
+// begin stores a new instance in the seat that suits its process. Started is called in the same event.
+func (p *peer) begin(ctx context.Context, start engine.Start, started func(engine.Instance)) error {
+	for began := time.Now(); ; {
+		seat, patience := p.plainSeat(), p.life
+		if start.Plan.Failover {
+			var cancel context.CancelFunc
+			patience, cancel = context.WithTimeout(p.life, movePatience)
+			defer cancel()
+			seat = p.repo.Chart().Mirror(p.repo.Self().Peer)
+		}
+		switch err := p.do(patience, seat, func(e *engine.Engine) { started(e.Start(start)) }); {
+		case errors.Is(err, context.DeadlineExceeded):
+			return api.Errorf(api.CodeUnavailable, "the peer that keeps this one's copy has not answered, so it is not known yet whether "+
+				"the instance runs; only a start with a key is safe to repeat")
+		case !refusedAs(err, codeAbsent):
+			return err
+		case p.draining.Load() || p.leaving() || !start.Plan.Failover:
+			return errStopping
+		case time.Since(began) > movePatience || !pause(ctx, movePoll):
+			return errUnmirrored
+		}
 	}
-	return err
 }
 
 func (p *peer) Start(ctx context.Context, request api.StartRequest, wait time.Duration) (api.Instance, error) {
-	if p.draining.Load() {
+	if p.draining.Load() || p.leaving() {
 		return api.Instance{}, errStopping
 	}
 	start, err := p.prepare(ctx, request)
@@ -43,25 +59,32 @@ func (p *peer) Start(ctx context.Context, request api.StartRequest, wait time.Du
 	if start.Key != "" {
 		return p.startKeyed(ctx, start, wait)
 	}
-	var instance engine.Instance
-	news := make(chan *engine.Instance, 1)
-	err = p.do(p.life, func(e *engine.Engine) {
-		if instance = e.Start(start); wait > 0 {
+	started, news := make(chan engine.Instance, 1), make(chan *engine.Instance, 1)
+	err = p.begin(ctx, start, func(instance engine.Instance) {
+		if started <- instance; wait > 0 {
 			p.watchers.add(instance.ID, news)
 		}
 	})
+	var instance engine.Instance
+	select {
+	case instance = <-started:
+		defer p.watchers.remove(instance.ID, news)
+	default:
+	}
 	if err != nil {
-		return api.Instance{}, errStopping
+		return api.Instance{}, err
 	}
 	if wait == 0 {
 		return p.present(&instance), nil
 	}
-	defer p.watchers.remove(instance.ID, news)
-	if ended, ok := receive(ctx, p.life, news, wait); ok {
-		return p.present(ended), nil
+	began := time.Now()
+	if home := p.hosting.get(ident.Home(instance.ID)); home != nil {
+		if ended, ok := receive(ctx, home.life, news, wait); ok {
+			return p.present(ended), nil
+		}
 	}
-	if now, err := p.lookup(instance.ID); err == nil && now != nil {
-		instance = *now
+	if now, err := p.find(ctx, instance.ID, max(0, wait-time.Since(began))); err == nil { // its home may have moved
+		return now, nil
 	}
 	return p.present(&instance), nil // it has started, whatever cut the wait short
 }
@@ -135,7 +158,7 @@ func (p *peer) startKeyed(ctx context.Context, start engine.Start, wait time.Dur
 				"the key %q already started instance %s with another input; use the same input, or another key", start.Key, holder.Instance)
 		}
 		instance, err := p.find(ctx, holder.Instance, wait)
-		if refusal, ok := errors.AsType[*api.Error](err); !ok || refusal.Code != api.CodeNotFound {
+		if !refusedAs(err, api.CodeNotFound) {
 			return instance, err
 		}
 		// A claim that was delayed past its instance's release holds the key for nothing.
@@ -146,11 +169,19 @@ func (p *peer) startKeyed(ctx context.Context, start engine.Start, wait time.Dur
 }
 
 func (p *peer) contend(ctx context.Context, start engine.Start) (cluster.Claim, error) {
-	id, news := "", make(chan cluster.Claim, 1)
-	if p.do(p.life, func(e *engine.Engine) { id = e.Start(start).ID; p.claims.add(id, news) }) != nil {
-		return cluster.Claim{}, errStopping
+	started, news := make(chan string, 1), make(chan cluster.Claim, 1)
+	err := p.begin(ctx, start, func(instance engine.Instance) {
+		started <- instance.ID
+		p.claims.add(instance.ID, news)
+	})
+	select {
+	case id := <-started:
+		defer p.claims.remove(id, news)
+	default:
 	}
-	defer p.claims.remove(id, news)
+	if err != nil {
+		return cluster.Claim{}, err
+	}
 	holder, ok := receive(ctx, p.life, news, claimPatience)
 	if !ok {
 		return holder, api.Errorf(api.CodeUnavailable, "the backbone has not answered, so it is not known yet which instance has the key %q; "+
@@ -160,20 +191,18 @@ func (p *peer) contend(ctx context.Context, start engine.Start) (cluster.Claim, 
 }
 
 // claim asks the backbone for an instance's key until it answers.
-func (p *peer) claim(instance *engine.Instance) {
+func (p *peer) claim(home *hosted, instance *engine.Instance) {
 	for {
-		holder, err := p.repo.Claim(p.life, claimOf(instance))
+		holder, err := p.repo.Claim(home.life, claimOf(instance))
 		if err == nil {
-			if p.do(p.life, func(e *engine.Engine) { e.Claimed(instance.ID, holder.Instance == instance.ID) }) == nil {
-				p.claims.notify(instance.ID, holder)
-			}
+			err = p.do(home.life, home.seat, func(e *engine.Engine) { e.Claimed(instance.ID, holder.Instance == instance.ID) })
+		}
+		if err == nil {
+			p.claims.notify(instance.ID, holder)
 			return
 		}
-		p.log.Debug("cannot claim a key yet", "instance", instance.ID, "error", err)
-		select {
-		case <-p.life.Done():
+		if p.log.Debug("cannot claim a key yet", "instance", instance.ID, "error", err); !pause(home.life, claimRetry) {
 			return
-		case <-time.After(claimRetry):
 		}
 	}
 }

@@ -2,7 +2,9 @@ package node
 
 import (
 	"context"
+	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/transport"
@@ -12,33 +14,47 @@ import (
 // stragglerGrace is how long a survey that has what it needs still waits for the other peers.
 const stragglerGrace = 300 * time.Millisecond
 
-// survey puts a question to every member at once. It returns the answers by seat, and the names of
-// those who gave none. If enough is not nil, it says when the missing answers no longer matter much.
+// serveSurvey answers a survey for each seat that runs here. One that fails is left out.
+func serveSurvey[Request, T any](p *peer, query string, answer func(context.Context, *hosted, Request) (T, error)) {
+	transport.Serve(p.host, query, func(ctx context.Context, _ transport.PeerID, request Request) (map[wire.Seat]T, error) {
+		var (
+			mu     sync.Mutex
+			asking sync.WaitGroup
+		)
+		answers := map[wire.Seat]T{}
+		for _, s := range p.hosting.all() {
+			asking.Go(func() {
+				if given, err := answer(ctx, s, request); err == nil {
+					mu.Lock()
+					defer mu.Unlock()
+					answers[s.seat] = given
+				}
+			})
+		}
+		asking.Wait()
+		return answers, nil
+	})
+}
+
+// survey puts a question to every seat at once. It returns the answers, and the names of the peers whose
+// seats gave none. If enough is not nil, it says when the missing answers no longer matter much.
 func survey[T any](ctx context.Context, p *peer, query string, request any, enough func(map[wire.Seat]T) bool) (map[wire.Seat]T, []string) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	type reply struct {
-		seat   wire.Seat
-		answer T
-		err    error
-	}
-	members := p.repo.Members()
-	replies := make(chan reply, len(members))
+	chart, members := p.repo.Chart(), p.repo.Members()
+	replies := make(chan map[wire.Seat]T, len(members))
 	for _, member := range members {
 		go func() {
-			answer, err := transport.Ask[T](ctx, p.host, member.ID, query, request)
-			replies <- reply{member.Seat, answer, err}
+			reply, _ := transport.Ask[map[wire.Seat]T](ctx, p.host, member.ID, query, request) // its seats are then missing
+			replies <- reply
 		}()
 	}
 	answers := map[wire.Seat]T{}
 	var impatience <-chan time.Time
 	for pending := len(members); pending > 0; pending-- {
 		select {
-		case r := <-replies:
-			if r.err == nil {
-				answers[r.seat] = r.answer
-			}
-			if enough == nil || !enough(answers) {
+		case reply := <-replies:
+			if maps.Copy(answers, reply); enough == nil || !enough(answers) {
 				impatience = nil
 			} else if impatience == nil {
 				impatience = time.After(stragglerGrace)
@@ -48,11 +64,24 @@ func survey[T any](ctx context.Context, p *peer, query string, request any, enou
 		}
 	}
 	silent := []string{}
-	for _, member := range members {
-		if _, answered := answers[member.Seat]; !answered {
-			silent = append(silent, member.Name)
+	for _, placement := range chart.Seats {
+		if _, answered := answers[placement.Seat]; !answered && placement.Open() {
+			silent = append(silent, p.hostName(placement.Seat))
 		}
 	}
 	slices.Sort(silent)
-	return answers, silent
+	return answers, slices.Compact(silent)
+}
+
+// hostName returns the name of the peer that hosts a seat, or that last did.
+func (p *peer) hostName(seat wire.Seat) string {
+	chart := p.repo.Chart()
+	if loss, lost := chart.Loss(seat); lost {
+		return loss.Host
+	}
+	placement, _ := chart.Placement(seat)
+	if host, member := chart.Member(placement.Primary); member {
+		return host.Name
+	}
+	return placement.OriginName
 }

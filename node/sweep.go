@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"maps"
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/cluster"
@@ -33,7 +34,11 @@ func (p *peer) sweepForever() {
 			return
 		case now := <-ticker.C:
 			cutoff := now.Add(-p.config.Retain)
-			err := errors.Join(p.sweepInstances(cutoff), p.sweepJournals(cutoff))
+			var err error
+			for _, s := range p.hosting.all() {
+				err = errors.Join(err, p.sweepInstances(s, cutoff), p.sweepJournals(s, cutoff))
+				p.driver.Tell(s.seat, (*engine.Engine).Retire)
+			}
 			if now.Sub(plansSwept) >= planGrace {
 				plansSwept = now
 				err = errors.Join(err, p.repo.DropPlans(p.life, now.Add(-max(planGrace, p.config.Retain)), p.plansInUse))
@@ -47,12 +52,12 @@ func (p *peer) sweepForever() {
 
 // sweepInstances removes the instances of this home that ended before the cutoff. Keys are released
 // first, so an instance with a key stays while the backbone is out of reach.
-func (p *peer) sweepInstances(cutoff time.Time) (unreleased error) {
+func (p *peer) sweepInstances(s *hosted, cutoff time.Time) (unreleased error) {
 	for after, more := "", true; more; {
 		var plain, keyed []string
 		var claims []cluster.Claim
 		more = false
-		err := p.seat.View(func(store kv.Reader) {
+		err := p.peek(s.seat, func(store kv.Reader) {
 			for instance := range engine.Ended(store, after, ident.Floor(cutoff)) {
 				switch after = instance.ID; {
 				case instance.Finished > cutoff.UnixNano():
@@ -66,13 +71,16 @@ func (p *peer) sweepInstances(cutoff time.Time) (unreleased error) {
 				}
 			}
 		})
-		if len(claims) > 0 && unreleased == nil {
+		if err == nil && len(claims) > 0 { // a superseded copy must release nothing
+			err = p.view(s.life, s.seat, func(kv.Reader) {})
+		}
+		if err == nil && len(claims) > 0 && unreleased == nil {
 			if unreleased = p.repo.Release(p.life, claims); unreleased == nil {
 				plain = append(plain, keyed...)
 			}
 		}
 		if err == nil && len(plain) > 0 {
-			err = p.do(p.life, func(e *engine.Engine) { e.Expire(plain) })
+			err = p.do(s.life, s.seat, func(e *engine.Engine) { e.Expire(plain) })
 		}
 		if err != nil {
 			return err
@@ -83,12 +91,12 @@ func (p *peer) sweepInstances(cutoff time.Time) (unreleased error) {
 
 // sweepJournals removes what this seat did for instances that their homes no longer keep. Only a
 // home knows when an instance ended, so it is asked about those that are old enough.
-func (p *peer) sweepJournals(cutoff time.Time) error {
+func (p *peer) sweepJournals(s *hosted, cutoff time.Time) error {
 	silent := map[wire.Seat]bool{}
 	for after, count := "", sweepBatch; count == sweepBatch; {
 		byHome := map[wire.Seat][]string{}
 		count = 0
-		err := p.seat.View(func(store kv.Reader) {
+		err := p.peek(s.seat, func(store kv.Reader) {
 			for id := range engine.Journaled(store, after, ident.Floor(cutoff)) {
 				after, byHome[ident.Home(id)] = id, append(byHome[ident.Home(id)], id)
 				if count++; count == sweepBatch {
@@ -97,9 +105,9 @@ func (p *peer) sweepJournals(cutoff time.Time) error {
 			}
 		})
 		for seat, ids := range byHome {
-			if home, ok := p.repo.Host(seat); ok && !silent[seat] && err == nil {
-				gone, unanswered := transport.Ask[[]string](p.life, p.host, home.ID, queryGone, ids)
-				silent[seat], err = unanswered != nil, p.forgetJournals(gone)
+			if !silent[seat] && err == nil {
+				gone, unanswered := p.askGone(seat, ids)
+				silent[seat], err = unanswered != nil, p.forgetJournals(s, gone)
 			}
 		}
 		if err != nil {
@@ -109,10 +117,27 @@ func (p *peer) sweepJournals(cutoff time.Time) error {
 	return nil
 }
 
-func (p *peer) forgetJournals(ids []string) error {
+type goneRequest struct {
+	Seat wire.Seat `cbor:"1,keyasint"`
+	IDs  []string  `cbor:"2,keyasint"`
+}
+
+// askGone returns those of a home's instances that it no longer keeps.
+func (p *peer) askGone(home wire.Seat, ids []string) ([]string, error) {
+	if p.repo.Chart().Gone(home) {
+		return ids, nil
+	}
+	host, ok := p.repo.Host(home)
+	if !ok {
+		return nil, errAbsent
+	}
+	return transport.Ask[[]string](p.life, p.host, host.ID, queryGone, goneRequest{home, ids})
+}
+
+func (p *peer) forgetJournals(s *hosted, ids []string) error {
 	for len(ids) > 0 {
 		var left []string
-		if err := p.do(p.life, func(e *engine.Engine) { left = e.ForgetJournals(ids) }); err != nil {
+		if err := p.do(s.life, s.seat, func(e *engine.Engine) { left = e.ForgetJournals(ids) }); err != nil {
 			return err
 		}
 		ids = left
@@ -120,9 +145,9 @@ func (p *peer) forgetJournals(ids []string) error {
 	return nil
 }
 
-func (p *peer) serveGone(_ context.Context, _ transport.PeerID, ids []string) (gone []string, err error) {
-	err = p.seat.View(func(store kv.Reader) {
-		for _, id := range ids {
+func (p *peer) serveGone(ctx context.Context, _ transport.PeerID, request goneRequest) (gone []string, err error) {
+	err = p.view(ctx, request.Seat, func(store kv.Reader) {
+		for _, id := range request.IDs {
 			if !engine.Exists(store, id) {
 				gone = append(gone, id)
 			}
@@ -131,7 +156,16 @@ func (p *peer) serveGone(_ context.Context, _ transport.PeerID, ids []string) (g
 	return gone, err
 }
 
-func (p *peer) plansInUse() (inUse map[string]bool, err error) {
-	err = p.seat.View(func(store kv.Reader) { inUse = engine.PlansInUse(store) })
-	return inUse, err
+// plansInUse also has each seat drop the plans that it stores and no longer needs.
+func (p *peer) plansInUse() (map[string]bool, error) {
+	all := map[string]bool{}
+	for _, s := range p.hosting.all() {
+		var inUse map[string]bool
+		if err := p.peek(s.seat, func(store kv.Reader) { inUse = engine.PlansInUse(store) }); err != nil {
+			return nil, err
+		}
+		p.driver.Tell(s.seat, func(e *engine.Engine) { e.Unpin(inUse) })
+		maps.Copy(all, inUse)
+	}
+	return all, nil
 }

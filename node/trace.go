@@ -7,7 +7,6 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/kv"
-	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
@@ -36,11 +35,16 @@ type trace struct {
 	Owner    string           `cbor:"5,keyasint,omitempty"` // from the home: in whose name it has asked for names
 }
 
-func (p *peer) serveTrace(ctx context.Context, _ transport.PeerID, request traceRequest) ([]trace, error) {
+func (p *peer) serveTrace(ctx context.Context, s *hosted, request traceRequest) ([]trace, error) {
 	traces := make([]trace, len(request.IDs))
 	running := make([][]engine.Entry, len(request.IDs))
 	if request.Live {
-		err := p.do(ctx, func(e *engine.Engine) {
+		if s.seat.Mirrored() {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, standbyPatience)
+			defer cancel()
+		}
+		err := p.do(ctx, s.seat, func(e *engine.Engine) {
 			for i, id := range request.IDs {
 				traces[i].Holdings, running[i], traces[i].More = e.Holdings(id)
 			}
@@ -49,12 +53,12 @@ func (p *peer) serveTrace(ctx context.Context, _ transport.PeerID, request trace
 			return nil, err
 		}
 	}
-	err := p.seat.View(func(store kv.Reader) {
+	err := p.peek(s.seat, func(store kv.Reader) {
 		for i, id := range request.IDs {
 			if request.Owner && request.Live {
 				traces[i].Owner = ownerOfNames(store, id)
 			}
-			p.noteStall(traces[i].Holdings)
+			s.noteStall(traces[i].Holdings)
 			traces[i].readJournal(store, id, request, running[i])
 		}
 	})
@@ -83,7 +87,7 @@ func (t *trace) readJournal(store kv.Reader, id string, request traceRequest, ru
 		if entry.Attempt != nil {
 			attempts++
 			ended[place{entry.Hop, entry.Branch}] = true
-		} else if !slices.Contains(t.Reached, entry.Handoff.To) {
+		} else if entry.Handoff != nil && !slices.Contains(t.Reached, entry.Handoff.To) {
 			t.Reached = append(t.Reached, entry.Handoff.To)
 		}
 		if recent || entry.Attempt != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/engine"
+	"github.com/osiris-hdb/osiris/internal/ident"
 	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/trigger"
 )
@@ -43,7 +44,7 @@ func (p *peer) prepareTriggers(ctx context.Context, added blocks) []string {
 
 func (p *peer) Triggers(context.Context) (api.Triggers, error) {
 	listed := map[string]api.Trigger{}
-	err := p.seat.View(func(r kv.Reader) {
+	err := p.peek(p.plainSeat(), func(r kv.Reader) {
 		for name, state := range engine.TriggerStates(r) {
 			listed[name] = api.Trigger{
 				Name: name, Events: state.Events, Latest: presentTime(state.Latest),
@@ -82,7 +83,12 @@ func (p *peer) receiveHook(name string, r *http.Request) (string, error) {
 	if t := p.registry.triggers.get(name); t != nil {
 		if receiver, ok := t.Source.(trigger.Receiver); ok {
 			// While a trigger is registered anew it has no feed for a moment, and a sender should not notice.
-			return receiver.Receive(r, cmp.Or(p.sources.feed(name), &feed{peer: p, trigger: name}))
+			id, err := receiver.Receive(r, cmp.Or(p.sources.feed(name), &feed{peer: p, trigger: name}))
+			if ident.Sponsored(id) {
+				// Only at its home is the instance on two disks. If that takes too long, it is on one, and gets there later.
+				_, _ = p.find(r.Context(), id, 0)
+			}
+			return id, err
 		}
 	}
 	return "", api.Errorf(api.CodeNotFound, "this peer has no webhook %.200q", name)

@@ -21,8 +21,28 @@ const (
 
 func volumePrefix(volume kv.Volume) string { return fmt.Sprintf("%s%d/", volumeBuckets, volume) }
 
-// Apply makes changes to the volumes, which hold the copies of seats, in a transaction.
-func Apply(tx *bbolt.Tx, changes []kv.Change) error {
+// Volumes is the part of a store that holds the copies of seats.
+type Volumes struct {
+	db *bbolt.DB
+}
+
+// OpenVolumes returns the volumes of a store.
+func OpenVolumes(db *bbolt.DB) *Volumes { return &Volumes{db: db} }
+
+// Commit makes all the changes durable, or none.
+func (v *Volumes) Commit(changes []kv.Change) error {
+	return v.db.Update(func(tx *bbolt.Tx) error { return apply(tx, changes) })
+}
+
+// View calls read with what has been committed.
+func (v *Volumes) View(read func(kv.Disk)) error {
+	return v.db.View(func(tx *bbolt.Tx) error {
+		read(disk{tx})
+		return nil
+	})
+}
+
+func apply(tx *bbolt.Tx, changes []kv.Change) error {
 	for _, change := range changes {
 		prefix := volumePrefix(change.Volume)
 		if change.Drop {
@@ -66,9 +86,6 @@ func bucketNames(tx *bbolt.Tx, prefix string) (names [][]byte) {
 	}
 	return names
 }
-
-// View returns the volumes as a transaction sees them.
-func View(tx *bbolt.Tx) kv.Disk { return disk{tx} }
 
 type disk struct{ tx *bbolt.Tx }
 

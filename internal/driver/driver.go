@@ -1,6 +1,6 @@
-// Package driver runs a seat's engine on a real clock and store.
+// Package driver runs a peer's seats on a real clock and store.
 //
-// One goroutine feeds the engine. Another commits a batch while the next one fills, so commits
+// One goroutine feeds the host. Another commits its changes while the next ones gather, so commits
 // group by themselves under load and wait for no timer when there is none.
 package driver
 
@@ -13,49 +13,37 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/kv"
+	"github.com/osiris-hdb/osiris/internal/seats"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
-const (
-	// lazyCommit is how long writes that nobody waits for may wait for company.
-	lazyCommit = 10 * time.Millisecond
-	// turnEvents bounds the events between two looks at the commit in progress.
-	turnEvents = 512
-)
+// turnEvents bounds the events between two looks at the commit in progress.
+const turnEvents = 512
 
 // ErrStopped is the answer of a driver that has stopped.
-var ErrStopped = errors.New("the seat has stopped")
+var ErrStopped = errors.New("the peer's seats have stopped")
 
-// Store is a seat's durable state.
+// Store is the durable state of a peer's seats.
 type Store interface {
-	Commit(writes []kv.Write) error
-	View(read func(kv.Reader)) error
+	Commit(changes []kv.Change) error
+	View(read func(kv.Disk)) error
 }
 
-// Config is what a Driver needs. Neither function may block.
+// Config is what a Driver needs.
 type Config struct {
-	Seat  wire.Seat
+	Host  seats.Config // without its Disk
 	Store Store
-	World engine.World
-	// Effects is called from the goroutine that runs the events.
-	Effects func(engine.Effects)
-	// Release is called with each batch once it is durable, in order.
-	Release func(engine.Batch)
+	// Effects is called from the goroutine that runs the events, and must not block.
+	Effects func(seats.Effects)
 }
 
-// Event is something to tell or ask the engine. It must not keep it.
-type Event func(*engine.Engine)
+// Event is something to tell or ask the host. It must not keep it.
+type Event func(*seats.Host)
 
-type request struct {
-	event   Event
-	durable chan struct{} // if not nil, closed after the commit that follows the event
-	last    bool
-}
-
-// Driver runs one seat. Events may be posted before Run.
+// Driver runs one host. Events may be posted before Run.
 type Driver struct {
 	mu    sync.Mutex
-	inbox []request
+	inbox []Event
 	wake  chan struct{}
 
 	done chan struct{}
@@ -67,40 +55,61 @@ func New() *Driver {
 }
 
 // Post queues an event without waiting. The queue is bounded by its sources: link credits, the
-// services' concurrency, and callers that wait in Do.
-func (d *Driver) Post(event Event) { d.push(request{event: event}) }
+// services' concurrency, and callers that wait.
+func (d *Driver) Post(event Event) {
+	d.mu.Lock()
+	d.inbox = append(d.inbox, event)
+	d.mu.Unlock()
+	d.signal()
+}
 
-// Do runs an event, and returns once what it did is durable. After an error it may still happen.
-func (d *Driver) Do(ctx context.Context, event Event) (err error) {
-	durable := make(chan struct{})
-	d.push(request{event: event, durable: durable})
+// Tell posts an event for a seat's engine. It is dropped if the seat does not run here by then.
+func (d *Driver) Tell(seat wire.Seat, event func(*engine.Engine)) {
+	d.Post(func(h *seats.Host) {
+		if e := h.Engine(seat); e != nil {
+			event(e)
+		}
+	})
+}
+
+// Ask runs an event, and waits for no commit. After an error it may still run.
+func (d *Driver) Ask(ctx context.Context, event Event) error {
+	answer := make(chan error, 1)
+	d.Post(func(h *seats.Host) {
+		event(h)
+		answer <- nil
+	})
+	return d.await(ctx, answer)
+}
+
+// Do runs an event in a seat's engine, and returns once what it did has landed. After any error but
+// seats.ErrAbsent it may still happen.
+func (d *Driver) Do(ctx context.Context, seat wire.Seat, event func(*engine.Engine)) error {
+	answer := make(chan error, 1)
+	d.Post(func(h *seats.Host) { h.Request(seat, event, func(err error) { answer <- err }) })
+	return d.await(ctx, answer)
+}
+
+func (d *Driver) await(ctx context.Context, answer <-chan error) (err error) {
 	select {
-	case <-durable:
-		return nil
+	case err = <-answer:
+		return err
 	case <-d.done:
 		err = ErrStopped
 	case <-ctx.Done():
 		err = ctx.Err()
 	}
 	select {
-	case <-durable: // a caller that took this for a refusal might start the instance again elsewhere
-		return nil
+	case err = <-answer: // a caller that took this for a refusal might start the instance again elsewhere
 	default:
-		return err
 	}
+	return err
 }
 
-// Stop closes the engine after the events posted so far, and waits for Run to return.
+// Stop closes the host after the events posted so far, and waits for Run to return.
 func (d *Driver) Stop() {
-	d.push(request{event: (*engine.Engine).Close, last: true})
+	d.Post((*seats.Host).Close)
 	<-d.done
-}
-
-func (d *Driver) push(r request) {
-	d.mu.Lock()
-	d.inbox = append(d.inbox, r)
-	d.mu.Unlock()
-	d.signal()
 }
 
 func (d *Driver) signal() {
@@ -110,7 +119,7 @@ func (d *Driver) signal() {
 	}
 }
 
-func (d *Driver) take() []request {
+func (d *Driver) take() []Event {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	taken := d.inbox
@@ -121,22 +130,19 @@ func (d *Driver) take() []request {
 	return taken
 }
 
-// Run drives the seat until Stop, or until its store fails. First is its first event.
-func (d *Driver) Run(config Config, first Event) error {
+// Run drives the host until Stop, or until its store fails.
+func (d *Driver) Run(config Config) error {
 	defer close(d.done)
-	l := &loop{Config: config, commits: make(chan commit), committed: make(chan error, 1)}
+	l := &loop{Config: config, commits: make(chan []kv.Change), committed: make(chan error, 1)}
 	var committer sync.WaitGroup
 	committer.Go(l.commitAll)
 	defer committer.Wait()
 	defer close(l.commits)
 
-	err := l.view(func(now time.Time) {
-		l.engine = engine.New(config.Seat, &l.reader, config.World, now)
-		first(l.engine)
-	})
+	err := l.open()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for err == nil && !l.finished() {
+	for err == nil && !l.host.Closed() {
 		landed := false
 		select {
 		case <-d.wake:
@@ -152,101 +158,62 @@ func (d *Driver) Run(config Config, first Event) error {
 	return err
 }
 
-// loop is the state of the goroutine that owns the engine.
+// loop is the state of the goroutine that owns the host.
 type loop struct {
 	Config
-	engine *engine.Engine
-	reader struct{ kv.Reader } // the view of the present turn
-
-	commits    chan commit
-	committed  chan error
-	committing bool
-	waiters    []chan struct{}
-	dirtySince time.Time
-	closed     bool // the engine has had its last event
-}
-
-type commit struct {
-	batch   engine.Batch
-	waiters []chan struct{}
+	host      *seats.Host
+	disk      disk
+	commits   chan []kv.Change
+	committed chan error
 }
 
 func (l *loop) view(use func(now time.Time)) error {
-	return l.Store.View(func(reader kv.Reader) {
-		l.reader.Reader = reader
+	return l.Store.View(func(present kv.Disk) {
+		l.disk.show(present)
 		use(time.Now().Round(0))
 	})
 }
 
-func (l *loop) finished() bool { return l.closed && !l.committing && !l.engine.Urgent() }
+func (l *loop) open() (err error) {
+	l.Host.Disk = &l.disk
+	return errors.Join(l.view(func(now time.Time) { l.host, err = seats.New(l.Host, now) }), err)
+}
 
-// turn gives the engine what has happened since the last turn, and starts a commit if one is due.
-func (l *loop) turn(landed bool, requests []request) error {
-	var next *commit
+// turn gives the host what has happened since the last turn, and starts a commit if one is due.
+func (l *loop) turn(landed bool, events []Event) error {
+	var changes []kv.Change
+	var effects seats.Effects
 	err := l.view(func(now time.Time) {
-		if !l.closed {
-			l.engine.Tick(now)
-		}
+		l.host.Tick(now)
 		if landed {
-			l.committing = false
-			l.engine.Committed()
+			l.host.Committed()
 		}
-		for _, r := range requests {
-			l.handle(r)
+		for _, event := range events {
+			event(l.host)
 		}
-		if l.commitDue(now) {
-			next = &commit{batch: l.engine.Cut(), waiters: l.waiters}
-			l.committing, l.waiters, l.dirtySince = true, nil, time.Time{}
-		}
+		changes, effects = l.host.Cut(), l.host.Effects()
 	})
-	if next != nil {
-		l.commits <- *next
+	if len(changes) > 0 {
+		l.commits <- changes
 	}
-	l.Effects(l.engine.Effects())
+	l.Effects(effects)
 	return err
-}
-
-func (l *loop) handle(r request) {
-	if l.closed {
-		return
-	}
-	r.event(l.engine)
-	l.closed = r.last
-	if r.durable != nil {
-		l.waiters = append(l.waiters, r.durable)
-	}
-}
-
-func (l *loop) commitDue(now time.Time) bool {
-	if l.dirtySince.IsZero() && l.engine.Dirty() {
-		l.dirtySince = now
-	}
-	overdue := !l.dirtySince.IsZero() && now.Sub(l.dirtySince).Abs() >= lazyCommit
-	return !l.committing && (l.engine.Urgent() || len(l.waiters) > 0 || overdue)
 }
 
 // sleep returns how long the loop may wait for an event. It looks at the clock every second at
 // least, because that may be set, or the machine may have been asleep.
 func (l *loop) sleep() time.Duration {
-	wait := time.Second
-	if deadline, ok := l.engine.Deadline(); ok && !l.closed {
-		wait = min(wait, time.Until(deadline))
+	if deadline, ok := l.host.Deadline(); ok {
+		return min(time.Second, time.Until(deadline))
 	}
-	if !l.committing && !l.dirtySince.IsZero() {
-		wait = min(wait, lazyCommit, lazyCommit-time.Since(l.dirtySince))
-	}
-	return wait
+	return time.Second
 }
 
 func (l *loop) commitAll() {
-	for c := range l.commits {
-		if err := l.Store.Commit(c.batch.Writes); err != nil {
+	for changes := range l.commits {
+		if err := l.Store.Commit(changes); err != nil {
 			l.committed <- fmt.Errorf("commit to the store: %w", err)
 			return
-		}
-		l.Release(c.batch)
-		for _, waiter := range c.waiters {
-			close(waiter)
 		}
 		l.committed <- nil
 	}

@@ -24,6 +24,12 @@ func Exists(store kv.Reader, id string) bool {
 	return store.Get(tableEnded+id) != nil || store.Get(tableInstances+id) != nil
 }
 
+// Unseen says why a live instance does not show: it awaits its key, or has been delegated to its home.
+func Unseen(store kv.Reader, id string) (claiming, delegated bool) {
+	inst := decode[Instance](store.Get(tableInstances + id))
+	return inst != nil && inst.Claiming, inst != nil && inst.Proxy
+}
+
 func unlessProxy(inst *Instance) *Instance {
 	if inst.Proxy {
 		return nil

@@ -74,6 +74,12 @@ func (e *Engine) takeDelegation(d *delegation) error {
 	return nil
 }
 
+// Delegated reports whether this seat sponsors an instance that has gone to its home, and not ended.
+func (e *Engine) Delegated(id string) bool {
+	_, delegated := Unseen(e.store, id)
+	return delegated
+}
+
 // discharge removes the proxy of an instance that has ended at its home.
 func (e *Engine) discharge(id string) {
 	proxy := e.liveInstance(id)

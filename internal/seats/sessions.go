@@ -68,6 +68,9 @@ func (h *Host) reaches(p seating.Placement) bool {
 // Reseat takes a newer chart.
 func (h *Host) Reseat(chart seating.Chart) {
 	before := h.config.Chart
+	if before.Equal(chart) {
+		return
+	}
 	h.config.Chart = chart
 	h.group.Reseat(chart)
 	h.keeper.Reseat(chart)

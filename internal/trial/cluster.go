@@ -11,6 +11,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/plan"
+	"github.com/osiris-hdb/osiris/internal/seating"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
@@ -21,6 +22,7 @@ const unlimited = math.MaxInt32
 // takes no time. It is also their engine.World.
 type cluster struct {
 	peers     []*peer // seat n is peers[n-1]; the first is the home
+	chart     seating.Chart
 	processes map[string]*plan.Process
 	plans     map[string]*plan.Process
 	providers map[string][]call.Provider
@@ -56,7 +58,7 @@ func newCluster(processes map[string]*plan.Process, mocks []*mock, now time.Time
 		p.mocks[m.service], c.providers[m.service] = m, list
 	}
 	for _, p := range c.peers {
-		p.Engine = engine.New(p.seat, &p.store, c, now)
+		p.Engine = engine.NewGroup(seating.Peer(p.seat), c.chart, c, now).Open(p.seat, &p.store)
 		p.Provide(services[p])
 		for _, other := range c.peers {
 			if other != p {
@@ -72,7 +74,10 @@ func (c *cluster) peer(name string) *peer {
 	if i := slices.IndexFunc(c.peers, func(p *peer) bool { return p.name == name }); i >= 0 {
 		return c.peers[i]
 	}
-	p := &peer{name: name, seat: wire.Seat(len(c.peers) + 1), mocks: map[string]*mock{}}
+	var admitted seating.Peer
+	c.chart, admitted = c.chart.Admit(name)
+	c.chart.Seats = slices.DeleteFunc(c.chart.Seats, func(p seating.Placement) bool { return p.Seat.Mirrored() }) // no peer fails here
+	p := &peer{name: name, seat: admitted.Seat(), mocks: map[string]*mock{}}
 	c.peers = append(c.peers, p)
 	return p
 }
@@ -132,14 +137,4 @@ func (c *cluster) Current(process string) (*plan.Process, int, bool) {
 	return c.processes[process], 1, true
 }
 
-func (c *cluster) Seats() []wire.Seat {
-	seats := make([]wire.Seat, len(c.peers))
-	for i, p := range c.peers {
-		seats[i] = p.seat
-	}
-	return seats
-}
-
-func (c *cluster) PeerName(seat wire.Seat) string { return c.peers[seat-1].name }
-
-func (c *cluster) Fresh(wire.Seat) bool { return true }
+func (c *cluster) Fresh(seating.Peer) bool { return true }
