@@ -150,13 +150,14 @@ func (r *repo) settle(ctx context.Context, _ transport.PeerID, _ struct{}) (stru
 
 // announce is called on the leader when the backbone's state may have changed.
 func (r *repo) announce(ctx context.Context) {
-	err := r.publishAgreed()
-	if err == nil {
-		err = r.replica.Flush(ctx, rosterTopic)
+	complain := func(err error) {
+		if err != nil && ctx.Err() == nil {
+			r.log.Error("cannot publish the backbone's state", "error", err)
+		}
 	}
-	if err != nil && ctx.Err() == nil {
-		r.log.Error("cannot publish the backbone's state", "error", err)
-	}
+	complain(r.publishAgreed())
+	// A flush may wait for a dead member, and the next change must not.
+	r.spawn(func() { complain(r.replica.Flush(ctx, rosterTopic)) })
 }
 
 // publishAgreed turns the backbone's state into records. Any leader makes the same ones, so a new
@@ -168,7 +169,7 @@ func (r *repo) publishAgreed() error {
 	if roster.Cluster == "" {
 		return nil
 	}
-	r.learnRoster(roster)
+	_ = r.learnRoster(roster) // the others need it even if this peer cannot store it
 	records := []record.Record{{ID: rosterID, Version: roster.Index, Value: wire.Encode(roster)}}
 	published := make(map[string]uint64, len(processes))
 	for _, p := range processes {

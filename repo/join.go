@@ -64,7 +64,7 @@ func (r *repo) admit(ctx context.Context, from transport.PeerID, request joinReq
 	if err != nil {
 		return backbone.Roster{}, err
 	}
-	r.learnRoster(*result.Roster)
+	_ = r.learnRoster(*result.Roster) // it has joined even so
 	return *result.Roster, nil
 }
 

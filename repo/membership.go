@@ -43,8 +43,8 @@ func enter(ctx context.Context, config cluster.Config) (m membership, joined boo
 	}
 	self := backbone.Member{Name: config.Name, ID: config.Host.ID(), Addrs: config.Host.Addrs()}
 	if config.Bootstrap {
-		self.Seat, self.Role = 1, backbone.Voter
-		m = membership{Founding: true, Roster: backbone.Roster{Cluster: rand.Text(), Members: []backbone.Member{self}}}
+		self.Role = backbone.Voter
+		m = membership{Founding: true, Roster: backbone.Roster{Cluster: rand.Text()}.Admit(self)}
 	} else if m.Roster, err = join(ctx, config.Host, config.Ticket, self); err != nil {
 		return m, false, err
 	}
@@ -88,7 +88,9 @@ func (r *repo) found(ctx context.Context, intended backbone.Roster) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.adopt(roster)
+	if err := r.adopt(roster); err != nil {
+		return err
+	}
 	r.membership.Founding = false
 	return r.membership.save(r.config.DB)
 }

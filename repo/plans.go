@@ -66,8 +66,8 @@ func (r *repo) Fetch(hash string, from wire.Seat) {
 // fetchRound asks each member in turn. It takes fragments too: while all who have the whole plan
 // are down, they may be enough.
 func (r *repo) fetchRound(hash string, from wire.Seat) (whole bool) {
-	roster := r.roster.Load()
-	for _, peer := range roster.ranked(roster.bySeat[from].ID) {
+	host, _ := r.Host(from)
+	for _, peer := range r.roster.Load().ranked(host.ID) {
 		data, err := transport.Ask[[]byte](r.ctx, r.host, peer, planCall, hash)
 		if err == nil && data != nil {
 			if err := r.storeEncoded(data); err != nil {

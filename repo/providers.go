@@ -11,6 +11,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/record"
+	"github.com/osiris-hdb/osiris/internal/seating"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
 	"github.com/osiris-hdb/osiris/repo/internal/backbone"
@@ -118,7 +119,7 @@ func (r *repo) heldServices(liveness backbone.Liveness) []api.Service {
 		}
 		service := api.Service{Name: name}
 		for _, p := range r.readProviders(name).providers {
-			host, _ := r.Host(p.Seat)
+			host, _ := r.Member(seating.Peer(p.Seat))
 			labels := map[string]string{}
 			maps.Copy(labels, p.Labels)
 			service.Providers = append(service.Providers, api.Provider{

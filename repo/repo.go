@@ -49,9 +49,12 @@ type repo struct {
 	// mu orders the changes to the above, and guards what follows. It may be held across a commit.
 	mu         sync.Mutex
 	membership membership
+	unstored   *backbone.Roster               // newer than the membership's, and refused by the store
 	subscribed map[string]bool                // nil while the replica is not open
 	fragments  map[string]map[string]fragment // by service that this peer offers, and process
 	demand     chan struct{}                  // a table was asked for what it lacks
+
+	expelled chan struct{}
 
 	own       ownServices
 	publisher publisher
@@ -95,7 +98,7 @@ func newRepo(config cluster.Config, member membership) (*repo, error) {
 	}
 	r := &repo{
 		config: config, host: config.Host, log: config.Logger.Named("repo"), plans: plans, membership: member,
-		fragments: map[string]map[string]fragment{}, demand: make(chan struct{}, 1),
+		fragments: map[string]map[string]fragment{}, demand: make(chan struct{}, 1), expelled: make(chan struct{}),
 	}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	r.lists, r.definitions = newTable[providerList](r.demand, false), newTable[definition](r.demand, true)
@@ -181,6 +184,16 @@ func (r *repo) spawn(task func()) {
 	defer r.life.Unlock()
 	if r.ctx.Err() == nil {
 		r.tasks.Go(task)
+	}
+}
+
+// pause reports whether the repo is still open after it.
+func (r *repo) pause(length time.Duration) bool {
+	select {
+	case <-time.After(length):
+		return true
+	case <-r.ctx.Done():
+		return false
 	}
 }
 

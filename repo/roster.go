@@ -4,14 +4,19 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/record"
+	"github.com/osiris-hdb/osiris/internal/seating"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
 	"github.com/osiris-hdb/osiris/repo/internal/backbone"
 )
+
+// storePause is the time between attempts to store a roster.
+const storePause = 500 * time.Millisecond
 
 // roster is the backbone's roster, indexed, with the addresses that members last published.
 // It is replaced, never changed.
@@ -20,7 +25,7 @@ type roster struct {
 	self    cluster.Member
 	members []cluster.Member
 	voters  []transport.PeerID
-	bySeat  map[wire.Seat]cluster.Member
+	byPeer  map[seating.Peer]cluster.Member
 	byID    map[transport.PeerID]cluster.Member
 	addrs   map[transport.PeerID][]string
 }
@@ -28,12 +33,12 @@ type roster struct {
 func newRoster(agreed backbone.Roster, self transport.PeerID, published map[transport.PeerID][]string) *roster {
 	r := &roster{
 		Roster: agreed, voters: agreed.Voters(),
-		bySeat: map[wire.Seat]cluster.Member{}, byID: map[transport.PeerID]cluster.Member{}, addrs: map[transport.PeerID][]string{},
+		byPeer: map[seating.Peer]cluster.Member{}, byID: map[transport.PeerID]cluster.Member{}, addrs: map[transport.PeerID][]string{},
 	}
 	for _, m := range agreed.Members {
-		member := cluster.Member{Name: m.Name, ID: m.ID, Seat: m.Seat}
+		member := cluster.Member{Name: m.Name, ID: m.ID, Peer: m.Peer(), Seat: m.Seat}
 		r.members = append(r.members, member)
-		r.bySeat[m.Seat], r.byID[m.ID], r.addrs[m.ID] = member, member, m.Addrs
+		r.byPeer[member.Peer], r.byID[m.ID], r.addrs[m.ID] = member, member, m.Addrs
 		if addrs, ok := published[m.ID]; ok {
 			r.addrs[m.ID] = addrs
 		}
@@ -69,14 +74,28 @@ func (r *roster) ranked(first transport.PeerID) []transport.PeerID {
 func (r *repo) Self() cluster.Member      { return r.roster.Load().self }
 func (r *repo) Members() []cluster.Member { return r.roster.Load().members }
 
+func (r *repo) Chart() seating.Chart { return r.roster.Load().Chart }
+
+func (r *repo) Member(peer seating.Peer) (cluster.Member, bool) {
+	m, ok := r.roster.Load().byPeer[peer]
+	return m, ok
+}
+
+func (r *repo) MemberByID(id transport.PeerID) (cluster.Member, bool) {
+	m, ok := r.roster.Load().byID[id]
+	return m, ok
+}
+
 func (r *repo) Host(seat wire.Seat) (cluster.Member, bool) {
-	m, ok := r.roster.Load().bySeat[seat]
+	roster := r.roster.Load()
+	placement, _ := roster.Chart.Placement(seat)
+	m, ok := roster.byPeer[placement.Primary]
 	return m, ok
 }
 
 func (r *repo) Peers(ctx context.Context) (api.Peers, error) {
 	liveness := r.backbone.Liveness(ctx)
-	r.learnRoster(liveness.Roster)
+	_ = r.learnRoster(liveness.Roster) // the listing is right even so
 	addrs := r.roster.Load().addrs
 	var peers []api.Peer
 	for _, m := range liveness.Roster.Members {
@@ -94,15 +113,16 @@ func (r *repo) Peers(ctx context.Context) (api.Peers, error) {
 }
 
 // learnRoster takes a roster that came by another way than the replica.
-func (r *repo) learnRoster(agreed backbone.Roster) {
+func (r *repo) learnRoster(agreed backbone.Roster) error {
 	if agreed.Index <= r.roster.Load().Index {
-		return
+		return nil
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.subscribed != nil {
-		r.adopt(agreed)
+	if r.subscribed == nil {
+		return api.Errorf(api.CodeUnavailable, "this peer is stopping")
 	}
+	return r.adopt(agreed)
 }
 
 // refreshRoster looks for news, because a stranger may be a member that has just joined.
@@ -115,28 +135,33 @@ func (r *repo) refreshRoster(ctx context.Context, _ transport.PeerID) {
 // loadRoster needs r.mu.
 func (r *repo) loadRoster() {
 	var agreed backbone.Roster
+	before := r.membership.Roster.Index
 	if rec, ok := r.replica.Get(rosterID); ok {
 		r.decode(rec, &agreed)
 	}
-	r.adopt(agreed)
+	if r.adopt(agreed) != nil || agreed.Index <= before {
+		r.showRoster() // the addresses may be new
+	}
 }
 
-// adopt takes a roster if it is the newest, and the replica's addresses in any case. It needs r.mu.
-func (r *repo) adopt(agreed backbone.Roster) {
-	newer := agreed.Index > r.membership.Roster.Index
-	if newer {
-		r.membership.Roster = agreed
-		if err := r.membership.save(r.config.DB); err != nil {
-			r.log.Error("the new roster is only in memory", "error", err)
-		}
+// adopt takes a roster if it is the newest, but only once it is stored: seats act on the chart, so
+// it must not go back in a restart. It needs r.mu.
+func (r *repo) adopt(agreed backbone.Roster) error {
+	if agreed.Index <= r.membership.Roster.Index {
+		return nil
 	}
-	roster := newRoster(r.membership.Roster, r.host.ID(), r.publishedAddresses())
-	r.roster.Store(roster)
-	r.host.SetRoster(roster.contacts())
-	r.replica.HoldEverything(slices.Contains(roster.voters, r.host.ID()))
-	if !newer {
-		return
+	if _, listed := agreed.Find(r.host.ID()); !listed {
+		r.expel()
+		return nil
 	}
+	next := r.membership
+	next.Roster = agreed
+	if err := next.save(r.config.DB); err != nil {
+		r.adoptLater(agreed, err)
+		return err
+	}
+	r.membership = next
+	r.showRoster()
 	r.replica.Repair() // the sources may differ, and records of new members were refused
 	r.notify(cluster.Change{})
 	for topic := range r.subscribed {
@@ -144,6 +169,36 @@ func (r *repo) adopt(agreed backbone.Roster) {
 			r.loadProviders(service)
 		}
 	}
+	return nil
+}
+
+// adoptLater keeps trying the newest roster that could not be stored. It needs r.mu.
+func (r *repo) adoptLater(agreed backbone.Roster, cause error) {
+	if r.unstored != nil {
+		if agreed.Index > r.unstored.Index {
+			r.unstored = &agreed
+		}
+		return
+	}
+	r.log.Error("keeping the old roster until the new one can be stored", "error", cause)
+	r.unstored = &agreed
+	r.spawn(func() {
+		for stored := false; !stored && r.pause(storePause); {
+			r.mu.Lock()
+			if stored = r.adopt(*r.unstored) == nil; stored {
+				r.unstored = nil
+			}
+			r.mu.Unlock()
+		}
+	})
+}
+
+// showRoster puts the stored roster, with the replica's addresses, to use. It needs r.mu.
+func (r *repo) showRoster() {
+	roster := newRoster(r.membership.Roster, r.host.ID(), r.publishedAddresses())
+	r.roster.Store(roster)
+	r.host.SetRoster(roster.contacts())
+	r.replica.HoldEverything(slices.Contains(roster.voters, r.host.ID()))
 }
 
 func (r *repo) publishedAddresses() map[transport.PeerID][]string {

@@ -11,6 +11,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/plan"
+	"github.com/osiris-hdb/osiris/internal/seating"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
@@ -41,7 +42,8 @@ type Change struct {
 type Member struct {
 	Name string
 	ID   transport.PeerID
-	Seat wire.Seat
+	Peer seating.Peer
+	Seat wire.Seat // its first plain seat, which names it as a provider
 }
 
 // Version is a deployed process: its number and its whole definition.
@@ -72,7 +74,20 @@ type Occurrence struct {
 type Repo interface {
 	Self() Member
 	Members() []Member
+	Member(peer seating.Peer) (Member, bool)
+	MemberByID(id transport.PeerID) (Member, bool)
+	// Host returns the member that is a seat's primary.
 	Host(seat wire.Seat) (Member, bool)
+	// Chart is stored before it is shown, so it never goes back, even across a restart.
+	Chart() seating.Chart
+	// Consult returns nil only if a leader that has just verified its quorum answered, and this peer
+	// has adopted its roster. It tries once, for about 2 s.
+	Consult(ctx context.Context) error
+	// Reseat commits a change, riding out an election, and adopts the roster that results. Unless
+	// the change is a Swap or a Retire, the members in reach have that too when it returns.
+	Reseat(ctx context.Context, change seating.Change) error
+	// Expelled is closed once this peer knows that it is no longer a member.
+	Expelled() <-chan struct{}
 	Peers(ctx context.Context) (api.Peers, error)
 	Invite(ctx context.Context, ttl time.Duration) (api.Ticket, error)
 

@@ -41,6 +41,7 @@ type Backbone struct {
 
 	write    *Route[Command, Result]
 	liveness *Route[struct{}, Liveness]
+	consult  *Route[struct{}, Roster]
 	hello    *Route[struct{}, struct{}]
 	locks    lockRoutes
 	claims   chan pendingClaim
@@ -59,6 +60,7 @@ func New(config Config) *Backbone {
 	b.ctx, b.cancel = context.WithCancel(context.Background())
 	b.write = NewRoute(b, "write", b.commit)
 	b.liveness = NewRoute(b, "liveness", b.reportLiveness)
+	b.consult = NewRoute(b, "consult", b.confirmRoster)
 	b.hello = NewRoute(b, "hello", b.greet)
 	b.locks = newLockRoutes(b)
 	transport.Serve(b.Host, heartbeatProtocol, b.answerHeartbeat)

@@ -7,6 +7,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/plan"
+	"github.com/osiris-hdb/osiris/internal/seating"
 )
 
 // Command is one entry of the log. It has one of the fields from Found on. A command whose outcome
@@ -22,6 +23,7 @@ type Command struct {
 	Undeploy string          `cbor:"7,keyasint,omitempty"`
 	Claim    []cluster.Claim `cbor:"8,keyasint,omitempty"`
 	Release  []cluster.Claim `cbor:"9,keyasint,omitempty"`
+	Reseat   *seating.Change `cbor:"10,keyasint,omitempty"`
 	Exchange *locks.Exchange `cbor:"20,keyasint,omitempty"`
 }
 
@@ -50,7 +52,7 @@ type Definition struct {
 // Result is what a command came to. A refused command has changed nothing.
 type Result struct {
 	Refusal  *api.Error      `cbor:"-"`
-	Roster   *Roster         `cbor:"1,keyasint,omitempty"` // after Found or Join
+	Roster   *Roster         `cbor:"1,keyasint,omitempty"` // after Found, Join or Reseat
 	Expires  time.Time       `cbor:"2,keyasint"`           // after Invite
 	Deployed []Deployed      `cbor:"3,keyasint,omitempty"` // in the order of Deploy
 	Holders  []cluster.Claim `cbor:"4,keyasint,omitempty"` // in the order of Claim

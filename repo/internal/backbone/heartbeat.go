@@ -20,8 +20,9 @@ type heartbeat struct {
 }
 
 type heartbeatReply struct {
-	Eligible bool   `cbor:"1,keyasint,omitempty"` // its Raft server runs, and it is willing to vote
-	LogIndex uint64 `cbor:"2,keyasint,omitempty"`
+	Eligible bool             `cbor:"1,keyasint,omitempty"` // its Raft server runs, and it is willing to vote
+	LogIndex uint64           `cbor:"2,keyasint,omitempty"`
+	Leader   transport.PeerID `cbor:"3,keyasint,omitempty"` // as far as its Raft server knows
 }
 
 // Liveness says which members are up.
@@ -111,7 +112,7 @@ func (b *Backbone) answerHeartbeat(_ context.Context, from transport.PeerID, bea
 		b.hint.Store(&from)
 	}
 	if s := b.server.Load(); s != nil {
-		return heartbeatReply{Eligible: b.Eligible, LogIndex: s.raft.LastIndex()}, nil
+		return heartbeatReply{Eligible: b.Eligible, LogIndex: s.raft.LastIndex(), Leader: s.leader()}, nil
 	}
 	return heartbeatReply{}, nil
 }

@@ -34,8 +34,10 @@ type standingRequest struct {
 }
 
 func newLockRoutes(b *Backbone) lockRoutes {
+	polls := NewRoute(b, "locks.poll", b.holdPoll)
+	polls.held = true
 	return lockRoutes{
-		poll: NewRoute(b, "locks.poll", b.holdPoll),
+		poll: polls,
 		list: NewRoute(b, "locks.list", func(_ context.Context, _ transport.PeerID, prefix string) (locks.Listing, error) {
 			return read(b.fsm, func(s *state) locks.Listing { return s.Locks.List(prefix) }), nil
 		}),

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/seating"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
@@ -28,11 +29,23 @@ type Member struct {
 	Role  Role             `cbor:"5,keyasint,omitempty"`
 }
 
+// Peer returns the member's number in the chart.
+func (m Member) Peer() seating.Peer { return seating.Peer(m.Seat) }
+
 // Roster lists a cluster's members in seat order. Members is never changed in place.
 type Roster struct {
-	Cluster string   `cbor:"1,keyasint,omitempty"`
-	Index   uint64   `cbor:"2,keyasint,omitempty"` // of the log entry that last changed it
-	Members []Member `cbor:"3,keyasint,omitempty"`
+	Cluster string        `cbor:"1,keyasint,omitempty"`
+	Index   uint64        `cbor:"2,keyasint,omitempty"` // of the log entry that last changed it
+	Members []Member      `cbor:"3,keyasint,omitempty"`
+	Chart   seating.Chart `cbor:"4,keyasint"` // has the same members
+}
+
+// Admit returns the roster with one more member, to which it gives its seats.
+func (r Roster) Admit(m Member) Roster {
+	chart, peer := r.Chart.Admit(m.Name)
+	m.Seat = peer.Seat()
+	r.Chart, r.Members = chart, append(slices.Clip(r.Members), m)
+	return r
 }
 
 // Find returns the member with an id.

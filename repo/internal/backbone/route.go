@@ -16,6 +16,8 @@ const (
 
 	firstPause = 2 * time.Millisecond
 	longPause  = 200 * time.Millisecond
+	// doubtEvery is how often a request that has no answer yet looks for another leader.
+	doubtEvery = 250 * time.Millisecond
 )
 
 var (
@@ -31,6 +33,7 @@ type Route[Request, Reply any] struct {
 	backbone *Backbone
 	protocol string
 	handle   func(context.Context, transport.PeerID, Request) (Reply, error)
+	held     bool // the leader keeps requests waiting, so a late answer is no reason for doubt
 }
 
 type routed[Reply any] struct {
@@ -56,34 +59,83 @@ func (r *Route[Request, Reply]) answer(ctx context.Context, from transport.PeerI
 	return routed[Reply]{Redirect: r.backbone.likelyLeader()}, nil
 }
 
-// Try asks each peer that may be the leader once, within the time given.
+// Try asks each peer that may be the leader once, within the time given. While one keeps it waiting,
+// as a frozen leader would, it also asks any other that the voters name.
 func (r *Route[Request, Reply]) Try(ctx context.Context, request Request, within time.Duration) (Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, within)
 	defer cancel()
+	type outcome struct {
+		routed[Reply]
+		peer transport.PeerID
+		err  error
+	}
 	b := r.backbone
+	outcomes, named := make(chan outcome), make(chan transport.PeerID)
+	asked, awaited := map[transport.PeerID]bool{"": true}, map[transport.PeerID]bool{}
+	ask := func(peer transport.PeerID) {
+		asked[peer], awaited[peer] = true, true
+		go func() {
+			answer, err := r.ask(ctx, peer, request)
+			send(ctx, outcomes, outcome{answer, peer, err})
+		}()
+	}
+	doubt := time.NewTicker(doubtEvery)
+	defer doubt.Stop()
 	queue := append([]transport.PeerID{b.likelyLeader()}, b.Roster().Voters()...)
-	asked := map[transport.PeerID]bool{"": true}
-	for len(queue) > 0 && ctx.Err() == nil {
-		peer := queue[0]
-		if queue = queue[1:]; asked[peer] {
-			continue
+	for ctx.Err() == nil {
+		if len(awaited) == 0 {
+			if queue = slices.DeleteFunc(queue, func(peer transport.PeerID) bool { return asked[peer] }); len(queue) == 0 {
+				break
+			}
+			ask(queue[0])
 		}
-		asked[peer] = true
-		answer, err := r.ask(ctx, peer, request)
-		var refusal *api.Error
-		switch {
-		case errors.As(err, &refusal) && refusal.Code != api.CodeUnavailable:
-			return *new(Reply), refusal
-		case err != nil:
-			b.forgetLeader(peer)
-		case answer.Reply != nil:
-			b.hint.Store(&peer)
-			return *answer.Reply, nil
-		default:
-			queue = slices.Insert(queue, 0, answer.Redirect)
+		select {
+		case o := <-outcomes:
+			delete(awaited, o.peer)
+			refusal, refused := errors.AsType[*api.Error](o.err)
+			switch {
+			case refused && refusal.Code != api.CodeUnavailable:
+				return *new(Reply), refusal
+			case o.err != nil:
+				b.forgetLeader(o.peer)
+			case o.Reply != nil:
+				b.hint.Store(&o.peer)
+				return *o.Reply, nil
+			default:
+				queue = slices.Insert(queue, 0, o.Redirect)
+			}
+		case <-doubt.C:
+			if !r.held {
+				b.canvass(ctx, awaited, named)
+			}
+		case peer := <-named:
+			if !awaited[peer] {
+				ask(peer)
+			}
+		case <-ctx.Done():
 		}
 	}
 	return *new(Reply), ErrNoLeader
+}
+
+// canvass asks the voters, but for some, who leads. It does not wait for the answers.
+func (b *Backbone) canvass(ctx context.Context, except map[transport.PeerID]bool, named chan<- transport.PeerID) {
+	for _, voter := range b.Roster().Voters() {
+		if !except[voter] {
+			go func() {
+				if reply, err := b.sendHeartbeat(ctx, voter, heartbeat{}); err == nil && reply.Leader != "" {
+					send(ctx, named, reply.Leader)
+				}
+			}()
+		}
+	}
+}
+
+func send[T any](ctx context.Context, to chan<- T, value T) {
+	select {
+	case to <- value:
+	case <-ctx.Done():
+	}
 }
 
 // Insist is Try, repeated until a leader answers or the time is up.

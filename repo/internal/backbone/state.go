@@ -13,7 +13,6 @@ import (
 	"github.com/osiris-hdb/osiris/internal/expr"
 	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/transport"
-	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
 // An expired ticket is remembered for so long, to tell its bearer what is wrong with it.
@@ -35,7 +34,6 @@ type Process struct {
 // state is all that the backbone agrees on. It has no I/O, clock or randomness.
 type state struct {
 	Roster    Roster                   `cbor:"1,keyasint"`
-	LastSeat  wire.Seat                `cbor:"2,keyasint,omitempty"`
 	Tickets   map[string]time.Time     `cbor:"3,keyasint,omitempty"` // expiry, by the secret's hash
 	Processes map[string]Process       `cbor:"4,keyasint,omitempty"`
 	Plans     map[string][]byte        `cbor:"5,keyasint,omitempty"` // of every version, by hash
@@ -77,6 +75,8 @@ func (s *state) apply(index uint64, c Command) Result {
 			return Result{Refusal: refusal}
 		}
 		return s.admit(index, c.Join.Member, Outside)
+	case c.Reseat != nil:
+		return s.reseat(index, *c.Reseat)
 	case c.Invite != nil:
 		return s.invite(*c.Invite, c.Time)
 	case c.Deploy != nil:
@@ -132,9 +132,9 @@ func (s *state) vet(a Admission, now time.Time) *api.Error {
 
 func (s *state) admit(index uint64, m Member, role Role) Result {
 	if _, ok := s.Roster.Find(m.ID); !ok {
-		s.LastSeat++
-		m.Seat, m.Role = s.LastSeat, role
-		s.Roster.Index, s.Roster.Members = index, append(slices.Clip(s.Roster.Members), m)
+		m.Role = role
+		s.Roster = s.Roster.Admit(m)
+		s.Roster.Index = index
 	}
 	roster := s.Roster
 	return Result{Roster: &roster}
