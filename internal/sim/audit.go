@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/osiris-hdb/osiris/internal/engine"
 )
@@ -10,9 +11,9 @@ import (
 // audit checks on the disks alone that someone can say what each open instance waits for: a seat
 // holds one of its tokens, or has handed one on and awaits the receipt.
 func (c *cluster) audit() {
-	var engines []*engine.Engine
+	var engines []func() *engine.Engine // most audits need few of them
 	for _, s := range c.seats {
-		engines = append(engines, engine.New(s.id, &s.store, s.world, c.now))
+		engines = append(engines, sync.OnceValue(func() *engine.Engine { return engine.New(s.id, &s.store, s.world, c.now) }))
 	}
 	for _, home := range c.homes {
 		for inst := range engine.Newest(&home.store, "", "", true, false) {
@@ -23,11 +24,11 @@ func (c *cluster) audit() {
 	}
 }
 
-func (c *cluster) accountedFor(id string, engines []*engine.Engine) bool {
+func (c *cluster) accountedFor(id string, engines []func() *engine.Engine) bool {
 	var newest uint64
 	inFlight := false
 	for i, s := range c.seats {
-		if holdings, _, _ := engines[i].Holdings(id); len(holdings) > 0 {
+		if holdings, _, _ := engines[i]().Holdings(id); len(holdings) > 0 {
 			return true
 		}
 		for entry := range engine.Journal(&s.store, id) {
@@ -35,7 +36,7 @@ func (c *cluster) accountedFor(id string, engines []*engine.Engine) bool {
 				continue
 			}
 			if entry.Hop > newest {
-				newest, inFlight = entry.Hop, entry.Handoff != nil && !engines[i].Flushed()
+				newest, inFlight = entry.Hop, entry.Handoff != nil && !engines[i]().Flushed()
 			}
 			break
 		}

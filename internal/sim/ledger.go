@@ -86,7 +86,7 @@ func (l *ledger) begin(on *seat, request call.Request) *attempt {
 	e := l.effectOf(request)
 	l.checkKey(e, a)
 	l.checkProvider(on, e, a)
-	l.checkCommitted(a)
+	l.checkCommitted(on, a)
 	l.checkStop(on, e, a)
 	switch {
 	case l.now.Before(on.brokenUntil) && !e.gathered:
@@ -163,9 +163,9 @@ func (l *ledger) checkProvider(on *seat, e *effect, a *attempt) {
 }
 
 // checkCommitted looks for the call's key in the live state on some disk.
-func (l *ledger) checkCommitted(a *attempt) {
+func (l *ledger) checkCommitted(on *seat, a *attempt) {
 	encoded := wire.Encode(a.Key)
-	for _, s := range l.seats {
+	for _, s := range append([]*seat{on}, l.seats...) { // the likeliest first
 		for key := range engine.Live(&s.store) {
 			if bytes.Contains(s.store.Get(key), encoded) {
 				return

@@ -41,17 +41,25 @@ type Site string
 
 // Before reports whether the language orders s before other.
 func (s Site) Before(other Site) bool {
-	for a, b := string(s), string(other); a != "" && b != ""; {
-		var x, y string
-		x, a, _ = strings.Cut(a, "/")
-		y, b, _ = strings.Cut(b, "/")
-		if x != y {
-			m, err := strconv.Atoi(x)
-			n, _ := strconv.Atoi(y)
-			return err == nil && m < n
+	start := 0 // of the first element in which they differ
+	for i := 0; i < min(len(s), len(other)) && s[i] == other[i]; i++ {
+		if s[i] == '/' {
+			start = i + 1
 		}
 	}
-	return false
+	m, ordered := s[start:].number()
+	n, _ := other[start:].number()
+	return ordered && m < n
+}
+
+// number returns that of the first element, if it is a numbered one.
+func (s Site) number() (int, bool) {
+	first := string(s.Root())
+	if first == "" || first[0] == '~' { // the common case, for which Atoi would allocate an error
+		return 0, false
+	}
+	n, err := strconv.Atoi(first)
+	return n, err == nil
 }
 
 // Root returns the site of the instance, started by a client or a start block, that s lies under.
