@@ -29,9 +29,13 @@ func Main(m *testing.M) {
 	m.Run()
 }
 
-// Binary returns the path of the osiris program, which is built on first use.
+// Binary returns the path of the osiris program, which is built on first use unless
+// OSIRIS_TEST_BINARY names one.
 func Binary(t testing.TB) string {
 	t.Helper()
+	if path := os.Getenv("OSIRIS_TEST_BINARY"); path != "" {
+		return path
+	}
 	if binDir == "" {
 		t.Fatal("the package's TestMain must call testbed.Main")
 	}

@@ -24,8 +24,21 @@ type Process struct {
 // Start runs a command. When the test ends its group is killed and, after a failure, its output shown.
 func Start(t testing.TB, name string, cmd *exec.Cmd) *Process {
 	t.Helper()
-	p := &Process{t: t, cmd: cmd, output: filepath.Join(t.TempDir(), "output"), done: make(chan struct{})}
-	file, err := os.Create(p.output)
+	p := StartLogged(t, filepath.Join(t.TempDir(), "output"), cmd)
+	t.Cleanup(func() {
+		p.Kill()
+		if output := p.Output(); t.Failed() && output != "" {
+			t.Logf("output of %s:\n%s", name, output[max(0, len(output)-shownOutput):])
+		}
+	})
+	return p
+}
+
+// StartLogged is Start for a command whose output is added to a file, and not shown.
+func StartLogged(t testing.TB, log string, cmd *exec.Cmd) *Process {
+	t.Helper()
+	p := &Process{t: t, cmd: cmd, output: log, done: make(chan struct{})}
+	file, err := os.OpenFile(log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	Must(t, err)
 	defer file.Close()
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = file, file, ownGroup()
@@ -35,12 +48,7 @@ func Start(t testing.TB, name string, cmd *exec.Cmd) *Process {
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // whatever it has left behind
 		close(p.done)
 	}()
-	t.Cleanup(func() {
-		p.Kill()
-		if output := p.Output(); t.Failed() && output != "" {
-			t.Logf("output of %s:\n%s", name, output[max(0, len(output)-shownOutput):])
-		}
-	})
+	t.Cleanup(p.Kill)
 	return p
 }
 
