@@ -30,6 +30,9 @@ func (p *peer) Processes(ctx context.Context) (api.Processes, error) { return p.
 func (p *peer) Undeploy(ctx context.Context, name string) error { return p.repo.Undeploy(ctx, name) }
 
 func (p *peer) Deploy(ctx context.Context, files []api.File) (api.Deployment, error) {
+	if err := p.admit(); err != nil {
+		return api.Deployment{}, err
+	}
 	plans, warnings, err := compile(files)
 	if err != nil {
 		return api.Deployment{}, err

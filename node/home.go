@@ -15,6 +15,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/value"
+	"github.com/osiris-hdb/osiris/recovery"
 )
 
 // The calls by which any peer answers for instances that others hold.
@@ -61,6 +62,9 @@ func (p *peer) serveQueries() {
 
 func (p *peer) serveControl(name string, act func(*engine.Engine, homeRequest) (api.Receipt, error)) {
 	transport.Serve(p.host, name, func(ctx context.Context, _ transport.PeerID, request homeRequest) (receipt, error) {
+		if err := p.space.Refusal(recovery.Full); err != nil {
+			return receipt{}, err
+		}
 		var answer api.Receipt
 		var refusal error
 		if err := p.do(ctx, func(e *engine.Engine) { answer, refusal = act(e, request) }); err != nil {

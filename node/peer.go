@@ -47,6 +47,7 @@ type peer struct {
 	config   Config
 	log      hclog.Logger
 	db       *bbolt.DB
+	space    space
 	host     *transport.Host
 	repo     cluster.Repo
 	links    *transport.Links
@@ -85,16 +86,17 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 			"to found a cluster, and --join TICKET, with a ticket from `osiris invite` on a member", config.DataDir)
 	}
 	p := &peer{config: config, log: config.Logger, driver: driver.New(), runs: map[string]context.CancelFunc{}, stopped: make(chan struct{})}
-	p.sources.feeds = map[string]*feed{}
+	p.sources.feeds, p.space = map[string]*feed{}, newSpace()
 	defer func() {
 		if err != nil {
-			err = p.abandon(err, fresh)
+			err = recovery.Explain(config.DataDir, p.abandon(err, fresh))
 		}
 	}()
 	if p.db, err = recovery.Open(config.DataDir); err != nil {
 		return nil, err
 	}
 	p.onClose(p.db.Close)
+	p.watchSpace()
 	listener, err := p.listen(config.HTTP, "the HTTP API", "--http")
 	var hooksListener net.Listener
 	if err == nil && config.Hooks != "" {
@@ -177,6 +179,7 @@ func (p *peer) loadIdentity() (self identity, err error) {
 func (p *peer) onClose(closer func() error) { p.closers = append(p.closers, closer) }
 
 func (p *peer) shutdown(ctx context.Context) error {
+	p.space.stopWaiting()
 	if !p.draining.Swap(true) {
 		p.sources.cancelAll()
 		p.driver.Post((*engine.Engine).Drain)
@@ -203,6 +206,7 @@ func (p *peer) await(ctx context.Context, condition func(*engine.Engine) bool) {
 
 func (p *peer) close() error {
 	p.closing.Do(func() {
+		p.space.stopWaiting()
 		for _, closer := range slices.Backward(p.closers) {
 			p.closeErr = errors.Join(p.closeErr, closer())
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/service"
 	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/internal/trigger"
+	"github.com/osiris-hdb/osiris/recovery"
 )
 
 // registry holds this peer's services and triggers. Those from files are kept in the store.
@@ -48,7 +49,7 @@ func (r *registry) store(change blocks) error {
 		return errors.Join(r.services.write(tx, change.services), r.triggers.write(tx, change.triggers))
 	})
 	if err != nil {
-		return fmt.Errorf("store the registered blocks: %w", err)
+		return recovery.Explain(r.peer.config.DataDir, fmt.Errorf("store the registered blocks: %w", err))
 	}
 	return nil
 }
@@ -99,6 +100,9 @@ func (r *registry) change(change blocks) error {
 }
 
 func (p *peer) Register(ctx context.Context, files []api.File) (api.Registered, error) {
+	if err := p.admit(); err != nil {
+		return api.Registered{}, err
+	}
 	parsed, err := parse(files)
 	if err != nil {
 		return api.Registered{}, err

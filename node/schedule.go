@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -31,7 +32,7 @@ func (p *peer) fireForever() {
 		if p.life.Err() != nil || p.draining.Load() {
 			return
 		}
-		if err == nil {
+		if err = cmp.Or(err, p.admit()); err == nil {
 			err = p.fireAll(due)
 		}
 		if err != nil {

@@ -18,6 +18,7 @@ func (p *peer) startSeat() {
 	p.life, end = context.WithCancel(context.Background())
 	seat := p.repo.Self().Seat
 	p.seat = recovery.OpenSeat(p.db, seat)
+	p.seat.Update = p.update
 	p.links = p.host.Links(&sessions{p: p})
 	p.startCourier()
 	p.serveQueries()

@@ -85,6 +85,9 @@ func (f *feed) Position(visit func(key string, value []byte)) error {
 
 // Emit outlasts its source's context, so that the next source of this trigger finds the position final.
 func (f *feed) Emit(events []json.RawMessage, position []kv.Write) ([]string, error) {
+	if err := f.peer.admit(); err != nil {
+		return nil, err
+	}
 	var ids []string
 	if f.peer.draining.Load() || f.peer.do(f.peer.life, func(e *engine.Engine) { ids = e.Observe(f.trigger, events, position) }) != nil {
 		return nil, errStopping

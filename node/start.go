@@ -36,6 +36,9 @@ func (p *peer) Start(ctx context.Context, request api.StartRequest, wait time.Du
 	if p.draining.Load() {
 		return api.Instance{}, errStopping
 	}
+	if err := p.admit(); err != nil {
+		return api.Instance{}, err
+	}
 	start, err := p.prepare(ctx, request)
 	if err != nil {
 		return api.Instance{}, err

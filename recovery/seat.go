@@ -17,11 +17,13 @@ const fillPercent = 0.9
 type Seat struct {
 	db     *bbolt.DB
 	prefix string
+	// Update commits; by default it is that of the store.
+	Update func(func(*bbolt.Tx) error) error
 }
 
 // OpenSeat returns a seat of the store, which is empty until its first commit.
 func OpenSeat(db *bbolt.DB, seat wire.Seat) *Seat {
-	return &Seat{db: db, prefix: fmt.Sprintf("seat/%d/", seat)}
+	return &Seat{db: db, prefix: fmt.Sprintf("seat/%d/", seat), Update: db.Update}
 }
 
 // Commit makes all the writes durable, or none. They are in key order.
@@ -29,7 +31,7 @@ func (s *Seat) Commit(writes []kv.Write) error {
 	if len(writes) == 0 {
 		return nil
 	}
-	return s.db.Update(func(tx *bbolt.Tx) (err error) {
+	return s.Update(func(tx *bbolt.Tx) (err error) {
 		var bucket *bbolt.Bucket
 		for i, w := range writes {
 			if i == 0 || w.Key[0] != writes[i-1].Key[0] {
@@ -53,7 +55,7 @@ func (s *Seat) Commit(writes []kv.Write) error {
 
 // View calls read with what has been committed.
 func (s *Seat) View(read func(kv.Reader)) error {
-	return s.db.View(func(tx *bbolt.Tx) error {
+	return View(s.db, func(tx *bbolt.Tx) error {
 		read(&view{seat: s, tx: tx, buckets: map[byte]*bbolt.Bucket{}})
 		return nil
 	})

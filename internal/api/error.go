@@ -15,6 +15,7 @@ const (
 	CodeTooLarge     = "too_large"          // 413
 	CodeInternal     = "internal"           // 500
 	CodeUnavailable  = "unavailable"        // 503
+	CodeDiskFull     = "disk_full"          // 503
 )
 
 // Error is a refusal, in words that name the cause and the remedy.
@@ -48,7 +49,7 @@ func (e *Error) status() int {
 		return http.StatusConflict
 	case CodeTooLarge:
 		return http.StatusRequestEntityTooLarge
-	case CodeUnavailable:
+	case CodeUnavailable, CodeDiskFull:
 		return http.StatusServiceUnavailable
 	}
 	return http.StatusInternalServerError

@@ -47,7 +47,7 @@ type Feed interface {
 	// Position visits the source's stored keys in order. A value is valid only during its visit.
 	Position(visit func(key string, value []byte)) error
 	// Emit makes events and changes to the position durable in one commit, and returns the ids of the
-	// events' instances. It fails only if the peer has stopped.
+	// events' instances. It fails if the peer has stopped, or takes no new work.
 	Emit(events []json.RawMessage, position []kv.Write) (ids []string, err error)
 	// Describe says in words where the source stands.
 	Describe(position string)

@@ -9,11 +9,10 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
-	"go.etcd.io/bbolt"
 
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
+	"github.com/osiris-hdb/osiris/recovery"
 )
 
 const (
@@ -31,7 +30,7 @@ const (
 // server is this peer's Raft.
 type server struct {
 	raft *raft.Raft
-	logs *raftboltdb.BoltStore
+	logs *recovery.Log
 }
 
 // HasLog tells whether a data folder holds a backbone's log.
@@ -42,9 +41,7 @@ func HasLog(dir string) bool {
 
 func (b *Backbone) serve(found bool) error {
 	path := filepath.Join(b.Dir, logFile)
-	logs, err := raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: &bbolt.Options{
-		Timeout: time.Second, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType,
-	}})
+	logs, err := recovery.OpenLog(b.Dir)
 	if err != nil {
 		return fmt.Errorf("open %s: %w", path, err)
 	}
@@ -68,7 +65,7 @@ func setTimeout(r *raft.Raft, timeout time.Duration) {
 	}
 }
 
-func (b *Backbone) startRaft(logs *raftboltdb.BoltStore, found bool) (*raft.Raft, error) {
+func (b *Backbone) startRaft(logs *recovery.Log, found bool) (*raft.Raft, error) {
 	config := raft.DefaultConfig()
 	config.LocalID, config.Logger = serverID(b.Host.ID()), raftLogger{b.Logger.Named("raft")}
 	config.HeartbeatTimeout, config.ElectionTimeout = electionTime+1, electionTime+1
