@@ -10,6 +10,9 @@ import (
 
 const accounts = 200
 
+// The flavours of a process, as values of its attribute "failover".
+const ordinary, mirrored = false, true
+
 // transfer is the input of one instance, and how it is started.
 type transfer struct {
 	Number int    `json:"number"`
@@ -109,7 +112,7 @@ var (
 func processes() string {
 	var text strings.Builder
 	for _, s := range shapes {
-		for _, failover := range []bool{false, true} {
+		for _, failover := range []bool{ordinary, mirrored} {
 			fmt.Fprintf(&text, "process %q {\n  failover = %t\n%s\n}\n", transfer{shape: s, failover: failover}.process(), failover, s.body)
 		}
 	}

@@ -22,7 +22,7 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 func TestTransfersSurviveFaults(t *testing.T) {
 	c := newCluster(t)
 	t.Logf("-seed %d -faults %d -peers %d", *seed, *faultCount, *peerCount)
-	l := newLoad(c)
+	l := newLoad(c, ordinary, mirrored)
 	faults := schedule(*seed, *faultCount, len(c.peers))
 	began := time.Now()
 	stop := l.steadily(c.peers, func(*transfer) {})
@@ -47,13 +47,13 @@ func TestTransfersSurviveFaults(t *testing.T) {
 
 func TestTheMinorityKeepsStartingAndFinishingOrdinaryInstances(t *testing.T) {
 	c := newCluster(t)
-	l := newLoad(c)
+	l := newLoad(c, ordinary)
 	minority, majority := c.peers[len(c.peers)-2:], c.peers[:len(c.peers)-2]
 	if voters := c.voters(); slices.Contains(voters, minority[0].name) && slices.Contains(voters, minority[1].name) {
 		minority, majority = c.peers[:2], c.peers[2:]
 	}
 	local := func(t *transfer) { // keys and names need the backbone
-		if t.failover, t.keyed = false, false; t.shape.isolated {
+		if t.failover, t.keyed = ordinary, false; t.shape.isolated {
 			t.shape = plain
 		}
 	}

@@ -22,8 +22,12 @@ import (
 	"github.com/osiris-hdb/osiris/internal/testbed"
 )
 
-// answerTime is how long a client waits before it turns to another peer.
-const answerTime = 8 * time.Second
+const (
+	// answerTime is how long a client waits before it turns to another peer.
+	answerTime = 8 * time.Second
+	// stopTime is twice what a peer may take to stop.
+	stopTime = time.Minute
+)
 
 // cluster is a set of peers, each on a machine of its own, with the bank's processes deployed.
 type cluster struct {
@@ -163,7 +167,14 @@ func (p *peer) terminate() {
 	p.awaitReady()
 	p.down.Store(true)
 	p.signal(syscall.SIGTERM)
-	if code := p.process.Wait(); code != 0 {
+	for deadline := time.Now().Add(stopTime); !p.process.Exited() && time.Now().Before(deadline); {
+		time.Sleep(20 * time.Millisecond)
+	}
+	if !p.process.Exited() {
+		p.process.Signal(syscall.SIGQUIT)
+		p.process.Wait()
+		p.t.Errorf("%s still ran %v after SIGTERM; its goroutines are in %s", p.name, stopTime, p.log())
+	} else if code := p.process.Wait(); code != 0 {
 		p.t.Errorf("%s exited with code %d on SIGTERM", p.name, code)
 	}
 }

@@ -21,8 +21,9 @@ type story struct {
 	acknowledged []string       // the id in each answer to a start
 	sightings    []api.Instance // in order
 	surprises    []string       // answers that no fault excuses
-	ended        atomic.Bool    // it was seen final
 	finishedIn   int            // how many faults had begun when it was seen final; 0 outside the faults
+
+	begun, ended atomic.Bool // it is known to have started, or to be final; these alone may be read meanwhile
 }
 
 // evidence is all that the judge knows, once the faults are healed and the instances have had time to end.
@@ -245,7 +246,7 @@ func (v *verdict) progress(e evidence) {
 		if last = first + stretch - 1; e.faults-last < stretch {
 			last = e.faults
 		}
-		for _, failover := range []bool{false, true} {
+		for _, failover := range []bool{ordinary, mirrored} {
 			if !slices.ContainsFunc(e.stories, func(s *story) bool {
 				return s.failover == failover && first <= s.finishedIn && s.finishedIn <= last
 			}) {

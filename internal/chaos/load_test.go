@@ -37,14 +37,14 @@ type load struct {
 	fault          atomic.Int64 // the number of the latest, while faults go on
 }
 
-// newLoad runs every process once from every peer, which then knows it without the backbone.
-func newLoad(c *cluster) *load {
+// newLoad runs every process of some flavours once from every peer, which then knows it without the backbone.
+func newLoad(c *cluster, flavours ...bool) *load {
 	l := &load{cluster: c, random: rand.New(rand.NewPCG(*seed, 1))}
 	l.ctx, l.giveUp = context.WithCancel(c.t.Context())
 	c.t.Cleanup(l.clients.Wait)
 	for _, home := range c.peers {
 		for _, s := range shapes {
-			for _, failover := range []bool{false, true} {
+			for _, failover := range flavours {
 				l.launch([]*peer{home}, func(t *transfer) { t.shape, t.failover = s, failover })
 			}
 		}
@@ -135,6 +135,7 @@ func (c *client) follow(id string) {
 		c.open.Add(-1)
 		return
 	}
+	c.begun.Store(true)
 	for _, payload := range c.shape.signals {
 		c.signal(id, payload)
 	}
