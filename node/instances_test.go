@@ -150,7 +150,7 @@ func TestRetentionSweepsOnlyWhatHasEnded(t *testing.T) {
 		must(a.Start(t.Context(), "p", "", false))
 	}
 	journaled := func(n *Node) (ids []string) {
-		_ = n.peer.seat.View(func(store kv.Reader) { ids = slices.Collect(engine.Journaled(store, "", "~")) })
+		_ = n.peer.peek(n.peer.plainSeat(), func(store kv.Reader) { ids = slices.Collect(engine.Journaled(store, "", "~")) })
 		return ids
 	}
 	eventually(t, "only the open instance is left", func() bool {

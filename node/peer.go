@@ -47,6 +47,7 @@ type peer struct {
 	config   Config
 	log      hclog.Logger
 	db       *bbolt.DB
+	space    space
 	host     *transport.Host
 	repo     cluster.Repo
 	links    *transport.Links
@@ -86,16 +87,17 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 			"to found a cluster, and --join TICKET, with a ticket from `osiris invite` on a member", config.DataDir)
 	}
 	p := &peer{config: config, log: config.Logger, driver: driver.New(), runs: map[uint64]context.CancelFunc{}, stopped: make(chan struct{})}
-	p.sources.feeds = map[string]*feed{}
+	p.sources.feeds, p.space = map[string]*feed{}, newSpace()
 	defer func() {
 		if err != nil {
-			err = p.abandon(err, fresh)
+			err = recovery.Explain(config.DataDir, p.abandon(err, fresh))
 		}
 	}()
 	if p.db, err = recovery.Open(config.DataDir); err != nil {
 		return nil, err
 	}
 	p.onClose(p.db.Close)
+	p.watchSpace()
 	listener, err := p.listen(config.HTTP, "the HTTP API", "--http")
 	var hooksListener net.Listener
 	if err == nil && config.Hooks != "" {
@@ -180,9 +182,10 @@ func (p *peer) loadIdentity() (self identity, err error) {
 func (p *peer) onClose(closer func() error) { p.closers = append(p.closers, closer) }
 
 func (p *peer) shutdown(ctx context.Context) error {
+	p.space.stopWaiting()
 	if !p.draining.Swap(true) {
 		p.sources.cancelAll()
-		p.driver.Post(func(h *seats.Host) { h.Pause(true) })
+		p.driver.Post(p.pauseIfHindered)
 	}
 	p.await(ctx, func(h *seats.Host) bool { return h.Running() == 0 })
 	ctx, cancel := context.WithTimeout(ctx, flushGrace)
@@ -193,6 +196,11 @@ func (p *peer) shutdown(ctx context.Context) error {
 	})
 	p.driver.Stop()
 	return p.close()
+}
+
+// pauseIfHindered has the calls of a peer that is stopping, or short of room, go to others.
+func (p *peer) pauseIfHindered(h *seats.Host) {
+	h.Pause(p.draining.Load() || p.space.Room() != recovery.Fine)
 }
 
 // await returns once a condition holds, the context ends or the seats stop.
@@ -208,6 +216,7 @@ func (p *peer) await(ctx context.Context, condition func(*seats.Host) bool) {
 
 func (p *peer) close() error {
 	p.closing.Do(func() {
+		p.space.stopWaiting()
 		for _, closer := range slices.Backward(p.closers) {
 			p.closeErr = errors.Join(p.closeErr, closer())
 		}

@@ -60,6 +60,7 @@ func (p *peer) startSeats(ctx context.Context) error {
 	p.life, end = context.WithCancel(context.Background())
 	p.hosting.Store(&map[wire.Seat]*hosted{})
 	p.volumes = recovery.OpenVolumes(p.db)
+	p.volumes.Update = p.update
 	p.links = p.host.Links(&sessions{p: p})
 	p.serveQueries()
 	config := seats.Config{Self: p.repo.Self().Peer, Chart: p.repo.Chart(), World: world{p}, Nonce: rand.Uint64()}

@@ -52,6 +52,9 @@ func (p *peer) Start(ctx context.Context, request api.StartRequest, wait time.Du
 	if p.draining.Load() || p.leaving() {
 		return api.Instance{}, errStopping
 	}
+	if err := p.admit(); err != nil {
+		return api.Instance{}, err
+	}
 	start, err := p.prepare(ctx, request)
 	if err != nil {
 		return api.Instance{}, err

@@ -31,15 +31,25 @@ func set(keys ...string) (writes []kv.Write) {
 	return writes
 }
 
-func TestASeatKeepsItsCommitsApartFromOthers(t *testing.T) {
+func commit(db *bbolt.DB, volume kv.Volume, writes []kv.Write) error {
+	return OpenVolumes(db).Commit([]kv.Change{{Volume: volume, Writes: writes}})
+}
+
+func TestAVolumeKeepsItsCommitsApartFromOthers(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new folder")
 	db := open(t, dir)
-	testbed.Must(t, OpenSeat(db, 1).Commit(set("a1", "a2", "a3", "a5", "b1")))
-	testbed.Must(t, OpenSeat(db, 1).Commit([]kv.Write{{Key: "a2"}, {Key: "c9"}}))
-	testbed.Must(t, OpenSeat(db, 2).Commit(set("a4")))
+	testbed.Must(t, commit(db, 1, set("a1", "a2", "a3", "a5", "b1")))
+	testbed.Must(t, commit(db, 1, []kv.Write{{Key: "a2"}, {Key: "c9"}}))
+	testbed.Must(t, commit(db, 2, set("a4")))
+	testbed.Must(t, commit(db, 21, set("a6")))
+	testbed.Must(t, OpenVolumes(db).Commit([]kv.Change{{Volume: 2, Drop: true}}))
 	testbed.Must(t, db.Close())
 
-	testbed.Must(t, OpenSeat(open(t, dir), 1).View(func(r kv.Reader) {
+	testbed.Must(t, OpenVolumes(open(t, dir)).View(func(d kv.Disk) {
+		if volumes := d.Volumes(); !slices.Equal(volumes, []kv.Volume{1, 21}) {
+			t.Errorf("the volumes are %v", volumes)
+		}
+		r := d.Reader(1)
 		for _, c := range []struct{ from, to, want string }{
 			{"a", "b", "a1 a3 a5"}, {"a2", "a5", "a3"}, {"a3", "a4", "a3"}, {"a6", "b", ""}, {"z", "{", ""},
 		} {
@@ -61,12 +71,12 @@ func TestASeatKeepsItsCommitsApartFromOthers(t *testing.T) {
 }
 
 func TestAFailedCommitWritesNothing(t *testing.T) {
-	seat := OpenSeat(open(t, t.TempDir()), 1)
-	if seat.Commit(set("a1", "b"+strings.Repeat("x", bbolt.MaxKeySize))) == nil {
+	db := open(t, t.TempDir())
+	if commit(db, 1, set("a1", "b"+strings.Repeat("x", bbolt.MaxKeySize))) == nil {
 		t.Fatal("an impossible key was committed")
 	}
-	testbed.Must(t, seat.View(func(r kv.Reader) {
-		if r.Get("a1") != nil {
+	testbed.Must(t, OpenVolumes(db).View(func(d kv.Disk) {
+		if d.Reader(1).Get("a1") != nil {
 			t.Error("half of the batch is stored")
 		}
 	}))

@@ -24,20 +24,22 @@ func volumePrefix(volume kv.Volume) string { return fmt.Sprintf("%s%d/", volumeB
 // Volumes is the part of a store that holds the copies of seats.
 type Volumes struct {
 	db *bbolt.DB
+	// Update commits; by default it is that of the store.
+	Update func(func(*bbolt.Tx) error) error
 }
 
 // OpenVolumes returns the volumes of a store.
-func OpenVolumes(db *bbolt.DB) *Volumes { return &Volumes{db: db} }
+func OpenVolumes(db *bbolt.DB) *Volumes { return &Volumes{db: db, Update: db.Update} }
 
 // Commit makes all the changes durable, or none.
 func (v *Volumes) Commit(changes []kv.Change) error {
-	return v.db.Update(func(tx *bbolt.Tx) error { return apply(tx, changes) })
+	return v.Update(func(tx *bbolt.Tx) error { return apply(tx, changes) })
 }
 
 // View calls read with what has been committed.
 func (v *Volumes) View(read func(kv.Disk)) error {
-	return v.db.View(func(tx *bbolt.Tx) error {
-		read(disk{tx})
+	return View(v.db, func(tx *bbolt.Tx) error {
+		read(txDisk{tx})
 		return nil
 	})
 }
@@ -87,9 +89,9 @@ func bucketNames(tx *bbolt.Tx, prefix string) (names [][]byte) {
 	return names
 }
 
-type disk struct{ tx *bbolt.Tx }
+type txDisk struct{ tx *bbolt.Tx }
 
-func (d disk) Volumes() (volumes []kv.Volume) {
+func (d txDisk) Volumes() (volumes []kv.Volume) {
 	for _, name := range bucketNames(d.tx, volumeBuckets) {
 		digits, _, _ := bytes.Cut(name[len(volumeBuckets):], []byte("/"))
 		number, _ := strconv.ParseUint(string(digits), 10, 32)
@@ -99,7 +101,7 @@ func (d disk) Volumes() (volumes []kv.Volume) {
 	return slices.Compact(volumes)
 }
 
-func (d disk) Reader(volume kv.Volume) kv.Reader {
+func (d txDisk) Reader(volume kv.Volume) kv.Reader {
 	return &view{prefix: volumePrefix(volume), tx: d.tx, buckets: map[byte]*bbolt.Bucket{}}
 }
 

@@ -11,7 +11,9 @@ import (
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/plan"
-	"github.com/osiris-hdb/osiris/internal/wire"
+	"github.com/osiris-hdb/osiris/internal/seating"
+	"github.com/osiris-hdb/osiris/internal/seats"
+	"github.com/osiris-hdb/osiris/internal/testbed"
 	"github.com/osiris-hdb/osiris/process"
 	"github.com/osiris-hdb/osiris/recovery"
 )
@@ -24,26 +26,24 @@ func (alone) Providers(service string) ([]call.Provider, bool) {
 }
 func (a alone) Plan(string) *plan.Process               { return a.plan }
 func (alone) Current(string) (*plan.Process, int, bool) { return nil, 0, true }
-func (alone) Seats() []wire.Seat                        { return []wire.Seat{1} }
-func (alone) PeerName(wire.Seat) string                 { return "a" }
-func (alone) Fresh(wire.Seat) bool                      { return true }
+func (alone) Fresh(seating.Peer) bool                   { return true }
 
-// gated is a real store whose commits, after the first, each wait for the test's verdict.
+// gated is a real store whose commits, once it is armed, each wait for the test's verdict.
 type gated struct {
-	*recovery.Seat
-	opened   atomic.Bool
+	*recovery.Volumes
+	armed    atomic.Bool
 	arrived  chan []kv.Write
 	verdicts chan error
 }
 
-func (g *gated) Commit(writes []kv.Write) error {
-	if g.opened.Swap(true) && len(writes) > 0 {
-		g.arrived <- writes
+func (g *gated) Commit(changes []kv.Change) error {
+	if g.armed.Load() {
+		g.arrived <- changes[0].Writes
 		if err := <-g.verdicts; err != nil {
 			return err
 		}
 	}
-	return g.Seat.Commit(writes)
+	return g.Volumes.Commit(changes)
 }
 
 type rig struct {
@@ -62,19 +62,20 @@ func newRig(t *testing.T) *rig {
 		t.Fatal(err)
 	}
 	r := &rig{Driver: New(), stopped: make(chan error, 1)}
-	r.store = &gated{Seat: recovery.OpenSeat(db, 1), arrived: make(chan []kv.Write, 1), verdicts: make(chan error)}
+	r.store = &gated{Volumes: recovery.OpenVolumes(db), arrived: make(chan []kv.Write, 1), verdicts: make(chan error)}
 	if r.plan, err = process.Call("work"); err != nil {
 		t.Fatal(err)
 	}
+	chart, self := seating.Chart{}.Admit("a")
 	go func() {
 		r.stopped <- errors.Join(r.Run(Config{
-			Seat: 1, Store: r.store, World: alone{r.plan}, Release: func(engine.Batch) {},
-			Effects: func(effects engine.Effects) { r.runs.Add(int64(len(effects.Runs))) },
-		}, func(e *engine.Engine) { e.Provide([]engine.Service{{Name: "work", Concurrency: 1000}}) }), db.Close())
+			Host:    seats.Config{Self: self, Chart: chart, World: alone{r.plan}, Services: []engine.Service{{Name: "work", Concurrency: 1000}}},
+			Store:   r.store,
+			Effects: func(effects seats.Effects) { r.runs.Add(int64(len(effects.Runs))) },
+		}), db.Close())
 	}()
-	if err := r.Do(t.Context(), func(*engine.Engine) {}); err != nil {
-		t.Fatal(err)
-	}
+	testbed.Eventually(t, "the seat runs", func() bool { return r.Do(t.Context(), 1, func(*engine.Engine) {}) == nil })
+	r.store.armed.Store(true)
 	return r
 }
 
@@ -84,7 +85,7 @@ func (r *rig) start(e *engine.Engine) { e.Start(engine.Start{Plan: r.plan, Input
 func (r *rig) idle() {
 	for range 2 {
 		done := make(chan struct{})
-		r.Post(func(*engine.Engine) { close(done) })
+		r.Post(func(*seats.Host) { close(done) })
 		<-done
 	}
 }
@@ -92,7 +93,7 @@ func (r *rig) idle() {
 func TestAFailedCommitAcknowledgesAndRunsNothing(t *testing.T) {
 	r := newRig(t)
 	answer := make(chan error)
-	go func() { answer <- r.Do(t.Context(), r.start) }()
+	go func() { answer <- r.Do(t.Context(), 1, r.start) }()
 	<-r.store.arrived
 	r.store.verdicts <- errDiskFull
 	if err := <-answer; !errors.Is(err, ErrStopped) {
@@ -108,14 +109,14 @@ func TestAFailedCommitAcknowledgesAndRunsNothing(t *testing.T) {
 
 func TestEventsDuringACommitShareTheNext(t *testing.T) {
 	r := newRig(t)
-	r.Post(r.start)
+	r.Tell(1, r.start)
 	first := <-r.store.arrived
 
 	const starts = 100
 	var handled sync.WaitGroup
 	for range starts {
 		handled.Add(1)
-		r.Post(func(e *engine.Engine) { r.start(e); handled.Done() })
+		r.Tell(1, func(e *engine.Engine) { r.start(e); handled.Done() })
 	}
 	handled.Wait()
 	if r.idle(); r.runs.Load() != 0 {
@@ -123,7 +124,7 @@ func TestEventsDuringACommitShareTheNext(t *testing.T) {
 	}
 	r.store.verdicts <- nil
 	second := <-r.store.arrived
-	if perStart := len(first) - 1; len(second) != starts*perStart+1 { // the one is the seat's own record
+	if perStart := len(first) - 2; len(second) != starts*perStart+1 { // beside the seat's own record, and the plan
 		t.Errorf("one start took %d writes, and the commit after it has %d", len(first), len(second))
 	}
 	if r.idle(); r.runs.Load() != 1 {
@@ -150,7 +151,7 @@ func TestAnEventCommittedJustBeforeAStopIsAcknowledged(t *testing.T) {
 	for range 16 { // a select picks among ready cases at random
 		r := newRig(t)
 		close(r.store.verdicts) // lets the commit of the stop through
-		if err := errors.Join(r.Do(late{t.Context(), r.Stop}, func(*engine.Engine) {}), <-r.stopped); err != nil {
+		if err := errors.Join(r.Do(late{t.Context(), r.Stop}, 1, func(*engine.Engine) {}), <-r.stopped); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/plan"
+	"github.com/osiris-hdb/osiris/internal/seating"
 	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/internal/wire"
 	"github.com/osiris-hdb/osiris/process"
@@ -21,6 +22,7 @@ import (
 type cluster struct {
 	*clock
 	seats      []*seat // seat n is at n-1
+	chart      seating.Chart
 	homes      []*seat // those at which instances start
 	backbone   *backbone
 	undeployed map[string]bool // the plans that are not current yet
@@ -77,8 +79,13 @@ func (c *cluster) addSeat() *seat {
 	id := wire.Seat(len(c.seats) + 1)
 	s := &seat{cluster: c, id: id, name: fmt.Sprint("peer", id), sessions: map[wire.Seat]*session{}}
 	s.world = newWorld(s)
+	c.chart, _ = c.chart.Admit(s.name)
 	c.seats = append(c.seats, s)
 	return s
+}
+
+func (s *seat) open() *engine.Engine {
+	return engine.NewGroup(seating.Peer(s.id), s.chart, s.world, s.now).Open(s.id, &s.store)
 }
 
 func (c *cluster) seat(id wire.Seat) *seat { return c.seats[id-1] }

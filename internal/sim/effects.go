@@ -11,7 +11,7 @@ import (
 func (s *seat) carryOut(effects engine.Effects) {
 	for _, run := range effects.Runs {
 		if s.life.running[run.ID] != nil {
-			violated("%s runs %s twice at once", s.name, run.ID)
+			violated("%s runs %d twice at once", s.name, run.ID)
 		}
 		a := s.services.begin(s, run.Request)
 		s.life.running[run.ID] = a
@@ -40,7 +40,7 @@ func (s *seat) carryOut(effects engine.Effects) {
 	}
 }
 
-func (s *seat) finish(id string, a *attempt) {
+func (s *seat) finish(id uint64, a *attempt) {
 	if s.life.running[id] == a && !s.life.closed {
 		delete(s.life.running, id)
 		s.services.end(a)
@@ -49,9 +49,9 @@ func (s *seat) finish(id string, a *attempt) {
 }
 
 // interrupt cuts a call short, unless it finishes first.
-func (s *seat) interrupt(id string) {
+func (s *seat) interrupt(id uint64) {
 	a := s.life.running[id]
-	if a == nil {
+	if a == nil || s.life.closed { // it is about to be lost with its seat
 		return
 	}
 	s.services.interrupt(a)

@@ -37,7 +37,7 @@ type seat struct {
 // life is what a seat loses when it stops.
 type life struct {
 	engine     *engine.Engine
-	running    map[string]*attempt
+	running    map[uint64]*attempt
 	courier    courier
 	committing *commit
 	waiters    []func(durable bool)
@@ -54,7 +54,7 @@ type commit struct {
 
 func (s *seat) boot() {
 	s.logf("%s starts", s.name)
-	s.life = &life{engine: engine.New(s.id, &s.store, s.world, s.now), running: map[string]*attempt{}}
+	s.life = &life{engine: s.open(), running: map[uint64]*attempt{}}
 	var provided []engine.Service
 	for _, o := range s.offers {
 		if !o.withdrawn {
@@ -193,7 +193,7 @@ func (s *seat) shutDown(patience time.Duration) {
 	if !l.draining {
 		s.logf("%s drains", s.name)
 		l.draining = true
-		s.turn((*engine.Engine).Drain)
+		s.turn(func(e *engine.Engine) { e.Pause(true) })
 	}
 	if l.engine.Running() > 0 && patience > 0 {
 		const poll = 20 * time.Millisecond

@@ -7,7 +7,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/plan"
-	"github.com/osiris-hdb/osiris/internal/wire"
+	"github.com/osiris-hdb/osiris/internal/seating"
 	"github.com/osiris-hdb/osiris/process"
 )
 
@@ -110,17 +110,8 @@ func (w *world) refresh(service string) {
 	}
 }
 
-func (w *world) Seats() (seats []wire.Seat) {
-	for _, s := range w.seat.seats {
-		seats = append(seats, s.id)
-	}
-	return seats
-}
-
-func (w *world) PeerName(seat wire.Seat) string { return w.seat.seat(seat).name }
-
-func (w *world) Fresh(seat wire.Seat) bool {
-	n := w.seat.sessions[seat]
+func (w *world) Fresh(peer seating.Peer) bool {
+	n := w.seat.sessions[peer.Seat()]
 	return n != nil && n.fresh()
 }
 

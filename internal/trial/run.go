@@ -42,7 +42,7 @@ type run struct {
 
 type runKey struct {
 	peer *peer
-	id   string
+	id   uint64
 }
 
 func (t *Test) play(mocks []*mock, f fault) *run {

@@ -16,6 +16,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/osiris-hdb/osiris/internal/transport"
+	"github.com/osiris-hdb/osiris/recovery"
 )
 
 // Config is what a Backbone needs.
@@ -41,6 +42,7 @@ type Backbone struct {
 
 	write    *Route[Command, Result]
 	liveness *Route[struct{}, Liveness]
+	consult  *Route[struct{}, Roster]
 	hello    *Route[struct{}, struct{}]
 	locks    lockRoutes
 	claims   chan pendingClaim
@@ -59,6 +61,7 @@ func New(config Config) *Backbone {
 	b.ctx, b.cancel = context.WithCancel(context.Background())
 	b.write = NewRoute(b, "write", b.commit)
 	b.liveness = NewRoute(b, "liveness", b.reportLiveness)
+	b.consult = NewRoute(b, "consult", b.confirmRoster)
 	b.hello = NewRoute(b, "hello", b.greet)
 	b.locks = newLockRoutes(b)
 	transport.Serve(b.Host, heartbeatProtocol, b.answerHeartbeat)
@@ -71,6 +74,8 @@ func (b *Backbone) Start(ctx context.Context) error {
 	roster := b.Roster()
 	if self, _ := roster.Find(b.Host.ID()); !b.Eligible && self.Role == Outside {
 		return nil
+	} else if err := recovery.RequireLog(b.Dir); err != nil && self.Role == Voter {
+		return err
 	}
 	if err := b.serve(false); err != nil {
 		return err
