@@ -9,7 +9,7 @@ func blockSize(s *syscall.Statfs_t) int64 { return int64(s.Frsize) } //nolint:un
 
 func allocate(file *os.File, size int64) error {
 	for {
-		if err := syscall.Fallocate(int(file.Fd()), 0, 0, size); err != syscall.EINTR { //nolint:errorlint // a bare errno
+		if err := syscall.Fallocate(int(file.Fd()), 0, 0, size); err != syscall.EINTR {
 			return os.NewSyscallError("fallocate", err)
 		}
 	}
