@@ -26,18 +26,18 @@ func (r *replica) Flush(ctx context.Context, topics ...string) error {
 	visit = func(peers []transport.PeerID) {
 		for _, peer := range peers {
 			if _, again := visited.LoadOrStore(peer, true); !again {
-				visits.Go(func() { visit(r.others(r.visit(ctx, peer, topics, true))) })
+				visits.Go(func() { visit(r.core.Others(r.visit(ctx, peer, topics, true))) })
 			}
 		}
 	}
-	visit(r.audience(topics...))
+	visit(r.core.Audience(topics...))
 	visits.Wait()
 	return r.finish(ctx)
 }
 
 func (r *replica) Refresh(ctx context.Context, topics ...string) error {
 	var visits sync.WaitGroup
-	for _, source := range r.others(r.config.Sources()) {
+	for _, source := range r.core.Others(r.config.Sources()) {
 		visits.Go(func() { r.visit(ctx, source, topics, false) })
 	}
 	visits.Wait()
@@ -47,13 +47,13 @@ func (r *replica) Refresh(ctx context.Context, topics ...string) error {
 // visit reconciles with a peer if it is in reach, and otherwise leaves it to repair.
 func (r *replica) visit(ctx context.Context, peer transport.PeerID, topics []string, flush bool) (subscribers []transport.PeerID) {
 	patience := livePatience
-	if r.partner(peer).down.Load() {
+	if r.core.Down(peer) {
 		patience = downPatience
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	defer context.AfterFunc(r.ctx, cancel)()
-	subscribers, _ = r.reconcile(ctx, peer, topics, flush)
+	subscribers, _ = r.core.Reconcile(link{r, ctx}, peer, topics, flush)
 	return subscribers
 }
 

@@ -11,6 +11,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/osiris-hdb/osiris/internal/record"
+	core "github.com/osiris-hdb/osiris/internal/replica"
 	"github.com/osiris-hdb/osiris/internal/testbed"
 	"github.com/osiris-hdb/osiris/internal/transport"
 )
@@ -134,6 +135,8 @@ func (p *testPeer) subscribe(topics ...string) {
 func (p *testPeer) own(class record.Class, topic, key, value string) record.Record {
 	return record.Record{ID: record.ID{Class: class, Topic: topic, Key: key, Owner: p.id}, Value: []byte(value)}
 }
+
+func (p *testPeer) sign(rec record.Record) record.Record { return core.Sign(p.network, rec) }
 
 func derived(topic string, version uint64, value string) record.Record {
 	return record.Record{ID: record.ID{Class: stored, Topic: topic}, Version: version, Value: []byte(value)}

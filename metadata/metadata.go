@@ -1,5 +1,5 @@
 // Package metadata keeps a peer's replica of opaque, signed and versioned records. It knows nothing
-// of what they mean.
+// of what they mean. The decisions are those of internal/replica, which it runs on libp2p and bbolt.
 //
 // A change travels three ways. Gossipsub makes it fast, with a direct push to whoever gossip does
 // not reach. Flush makes it certain, for the peers in reach. Repair compares digests every few
@@ -9,6 +9,7 @@ package metadata
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -16,10 +17,11 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/osiris-hdb/osiris/internal/record"
+	core "github.com/osiris-hdb/osiris/internal/replica"
+	"github.com/osiris-hdb/osiris/internal/replica/store"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/metadata/internal/gossip"
 	"github.com/osiris-hdb/osiris/metadata/internal/pump"
-	"github.com/osiris-hdb/osiris/metadata/internal/store"
 )
 
 // tuning lets tests take away one way that changes travel, to show that another works.
@@ -34,7 +36,8 @@ type replica struct {
 	tuning tuning
 	host   *transport.Host
 	log    hclog.Logger
-	store  *store.Store
+	core   *core.Replica
+	store  *store.Store   // changed only through the core
 	gossip *gossip.Gossip // only the announcer uses it
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -44,21 +47,14 @@ type replica struct {
 	repairNow                  chan struct{}
 	refusalRepairs             *rate.Limiter
 
-	// writing makes reading a record's version and writing the next one step.
-	writing sync.Mutex
-	written map[record.ID]bool // the owned records published since Open
-
-	mu           sync.Mutex
-	unannounced  map[record.ID]bool
-	resubscribed bool // gossip's topics may differ from the subscriptions
-	partners     map[transport.PeerID]*partner
-	refusals     map[string]int // by topic, the snapshots that had a refused record
-	notified     chan struct{}  // closed and replaced after each run of the notifier
+	mu       sync.Mutex
+	partners map[transport.PeerID]partner
+	notified chan struct{} // closed and replaced after each run of the notifier
 }
 
 // Open starts a replica with what config.DB holds. A host carries one replica.
 func Open(config record.Config) (record.Replica, error) {
-	r, err := open(config, tuning{repairInterval: 3 * time.Second})
+	r, err := open(config, tuning{repairInterval: core.RepairInterval})
 	if err != nil {
 		return nil, err
 	}
@@ -81,18 +77,19 @@ func open(config record.Config, tuning tuning) (*replica, error) {
 		host:           config.Host,
 		log:            config.Logger.Named("metadata"),
 		repairNow:      make(chan struct{}, 1),
-		refusalRepairs: rate.NewLimiter(rate.Every(tuning.repairInterval), refusalBurst),
-		written:        map[record.ID]bool{},
-		unannounced:    map[record.ID]bool{},
-		resubscribed:   true,
-		partners:       map[transport.PeerID]*partner{},
-		refusals:       map[string]int{},
+		refusalRepairs: rate.NewLimiter(rate.Every(tuning.repairInterval), core.RepairBurst),
+		partners:       map[transport.PeerID]partner{},
+		store:          store.New(config.Host.ID(), config.Durable),
 		notified:       make(chan struct{}),
 	}
-	var err error
-	if r.store, err = store.Open(config.DB, r.host.ID(), config.Durable); err != nil {
+	err := load(config.DB, r.store)
+	if err != nil {
 		return nil, err
 	}
+	r.core = core.New(core.Config{
+		Store: r.store, Host: r.host, Driver: driver{r}, Logger: r.log,
+		Now: time.Now, Random: rand.Int64N, MayWrite: config.MayWrite, Sources: config.Sources,
+	})
 	r.saver, r.notifier, r.announcer = r.tasks.New(r.save), r.tasks.New(r.notify), r.tasks.New(r.announce)
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	if r.gossip, err = gossip.Start(r.ctx, r.host, r.overheard); err != nil {
@@ -101,7 +98,7 @@ func open(config record.Config, tuning tuning) (*replica, error) {
 	}
 	transport.Serve(r.host, compareCall, r.serveCompare)
 	transport.Serve(r.host, tradeCall, r.serveTrade)
-	r.host.OnConnected(r.reconnected)
+	r.host.OnConnected(r.core.Connected)
 	r.announcer.Kick()
 	r.tasks.Go(r.repairForever)
 	return r, nil
@@ -119,17 +116,16 @@ func (r *replica) Topics() []string                  { return r.store.Topics() }
 func (r *replica) Subscriptions() []string           { return r.store.Subscriptions() }
 func (r *replica) Synced(topic string) bool          { return r.store.Synced(topic) }
 
-func (r *replica) Drop(owner transport.PeerID) {
-	r.store.Drop(owner)
-	r.storeChanged()
-}
+func (r *replica) Drop(owner transport.PeerID)  { r.core.Drop(owner) }
+func (r *replica) HoldEverything(on bool)       { r.core.HoldEverything(on) }
+func (r *replica) Subscribe(topics ...string)   { r.core.Subscribe(topics...) }
+func (r *replica) Unsubscribe(topics ...string) { r.core.Unsubscribe(topics...) }
 
-func (r *replica) HoldEverything(on bool) {
-	if r.store.HoldEverything(on) {
-		r.checkComplete(r.store.Epoch())
-		r.storeChanged()
-		r.Repair()
+func (r *replica) Publish(records ...record.Record) error {
+	if r.ctx.Err() != nil {
+		return pump.ErrClosed
 	}
+	return r.core.Publish(records...)
 }
 
 func (r *replica) Await(ctx context.Context, topics ...string) error {
@@ -155,12 +151,7 @@ func (r *replica) Await(ctx context.Context, topics ...string) error {
 func (r *replica) Close() error {
 	r.cancel()
 	r.tasks.Close()
-	return r.store.Save()
-}
-
-func (r *replica) storeChanged() {
-	r.notifier.Kick()
-	r.saver.Kick()
+	return save(r.config.DB, r.store)
 }
 
 // settle waits until what the store has now is on disk, and the user has been told of it.
@@ -172,7 +163,7 @@ func (r *replica) settle(ctx context.Context) error {
 }
 
 func (r *replica) save() error {
-	err := r.store.Save()
+	err := save(r.config.DB, r.store)
 	if err != nil {
 		r.log.Error("cannot store metadata, and will try again", "error", err)
 	}

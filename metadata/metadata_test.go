@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/record"
+	core "github.com/osiris-hdb/osiris/internal/replica"
 	"github.com/osiris-hdb/osiris/internal/testbed"
 	"github.com/osiris-hdb/osiris/internal/transport"
 )
@@ -62,7 +63,7 @@ func TestSnapshotLargerThanOneMessage(t *testing.T) {
 	c := startCluster(t, onlyAsked, 3, 1)
 	var want []string
 	for i := range 5 {
-		want = append(want, strings.Repeat(fmt.Sprint(i), tradeBytes/2))
+		want = append(want, strings.Repeat(fmt.Sprint(i), core.TradeBytes/2))
 		testbed.Must(t, c.peers[1].Publish(c.peers[1].own(stored, "a", fmt.Sprint(i), want[i])))
 	}
 	testbed.Must(t, c.peers[1].Flush(c.ctx, "a"))
@@ -226,7 +227,7 @@ func TestOwnerOutbidsItsFormerLife(t *testing.T) {
 	testbed.Must(t, owner.Publish(owner.own(fleeting, "a", "", "present")))
 	former := owner.own(fleeting, "a", "", "written when the clock was ahead")
 	former.Version = math.MaxInt64
-	source.receive(c.ctx, []record.Record{owner.sign(former)})
+	source.core.Overheard(link{source.replica, c.ctx}, owner.id, core.News{Records: []record.Record{owner.sign(former)}})
 	source.comesToHave("a", "present")
 	owner.has("a", "present")
 }
@@ -239,7 +240,7 @@ func TestFalseRecordsAreRefused(t *testing.T) {
 	altered := a.sign(genuine)
 	altered.Value = []byte("altered")
 	forged := []record.Record{altered, b.sign(genuine), b.sign(derived("a", 1, "by no source"))}
-	_, err := transport.Ask[tradeReply](c.ctx, b.network, source.id, tradeCall, tradeRequest{Give: forged})
+	_, err := transport.Ask[core.TradeReply](c.ctx, b.network, source.id, tradeCall, core.TradeRequest{Give: forged})
 	testbed.Must(t, err)
 	source.has("a")
 

@@ -1,16 +1,13 @@
-package metadata
+package replica
 
 import (
-	"context"
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/osiris-hdb/osiris/internal/record"
+	"github.com/osiris-hdb/osiris/internal/replica/store"
 	"github.com/osiris-hdb/osiris/internal/wire"
-	"github.com/osiris-hdb/osiris/metadata/internal/pump"
-	"github.com/osiris-hdb/osiris/metadata/internal/store"
 )
 
 // signedPart is what a signature covers. Its prefix keeps it from passing for any other message.
@@ -20,19 +17,18 @@ func signedPart(rec record.Record) []byte {
 	return append([]byte("osiris record\x00"), wire.Encode(rec)...)
 }
 
-func (r *replica) sign(rec record.Record) record.Record {
+// Sign makes a host the signer of a record.
+func Sign(host Host, rec record.Record) record.Record {
 	if rec.Deleted {
 		rec.Value = nil
 	}
-	rec.Signer = r.host.ID()
-	rec.Signature = r.host.Sign(signedPart(rec))
+	rec.Signer = host.ID()
+	rec.Signature = host.Sign(signedPart(rec))
 	return rec
 }
 
-func (r *replica) Publish(records ...record.Record) error {
-	if r.ctx.Err() != nil {
-		return pump.ErrClosed
-	}
+// Publish is that of record.Replica.
+func (r *Replica) Publish(records ...record.Record) error {
 	for _, rec := range records {
 		if fault := r.fault(rec); fault != "" {
 			return fmt.Errorf("cannot publish %q in %q: %s", rec.Key, rec.Topic, fault)
@@ -50,7 +46,7 @@ func (r *replica) Publish(records ...record.Record) error {
 	return nil
 }
 
-func (r *replica) fault(rec record.Record) string {
+func (r *Replica) fault(rec record.Record) string {
 	switch {
 	case rec.Class == "" || rec.Topic == "":
 		return "a record needs a class and a topic"
@@ -68,28 +64,28 @@ func (r *replica) fault(rec record.Record) string {
 
 // writeDerived needs r.writing. It signs again what another has signed, since peers may stop
 // accepting that signer once it has left the backbone.
-func (r *replica) writeDerived(rec record.Record) {
+func (r *Replica) writeDerived(rec record.Record) {
 	switch held, _ := r.store.Get(rec.ID); {
 	case rec.Version > held.Version:
-		r.put(r.sign(rec))
+		r.put(Sign(r.host, rec))
 		r.spread(rec.ID)
 	case rec.Version == held.Version && held.Signer != r.host.ID():
-		r.store.Endorse(r.sign(rec))
-		r.saver.Kick()
+		r.store.Endorse(Sign(r.host, rec))
+		r.driver.Save()
 	}
 }
 
 // writeOwned needs r.writing. Versions follow the clock, so that they go on rising after a restart
 // even in a class that is not stored.
-func (r *replica) writeOwned(rec record.Record, above uint64) {
+func (r *Replica) writeOwned(rec record.Record, above uint64) {
 	held, _ := r.store.Get(rec.ID)
-	rec.Version = max(held.Version+1, above+1, uint64(max(0, time.Now().UnixMicro())))
+	rec.Version = max(held.Version+1, above+1, uint64(max(0, r.config.Now().UnixMicro())))
 	r.written[rec.ID] = true
-	r.put(r.sign(rec))
+	r.put(Sign(r.host, rec))
 	r.spread(rec.ID)
 }
 
-func (r *replica) put(rec record.Record) {
+func (r *Replica) put(rec record.Record) {
 	if !r.store.Put(rec) {
 		return
 	}
@@ -99,15 +95,18 @@ func (r *replica) put(rec record.Record) {
 		r.resubscribed = true
 		delete(r.refusals, rec.Topic)
 		r.mu.Unlock()
-		r.announcer.Kick()
-		r.Repair()
+		r.driver.Announce()
+		r.driver.Repair()
 	}
 }
 
-func (r *replica) Subscribe(topics ...string)   { r.setSubscribed(topics, true) }
-func (r *replica) Unsubscribe(topics ...string) { r.setSubscribed(topics, false) }
+// Subscribe adds topics, and has their snapshots fetched.
+func (r *Replica) Subscribe(topics ...string) { r.setSubscribed(topics, true) }
 
-func (r *replica) setSubscribed(topics []string, on bool) {
+// Unsubscribe removes topics.
+func (r *Replica) Unsubscribe(topics ...string) { r.setSubscribed(topics, false) }
+
+func (r *Replica) setSubscribed(topics []string, on bool) {
 	right := func(topic string) bool { return r.store.Subscribed(topic) == on }
 	if topics = slices.DeleteFunc(slices.Clone(topics), right); len(topics) == 0 {
 		return
@@ -120,12 +119,12 @@ func (r *replica) setSubscribed(topics []string, on bool) {
 }
 
 // receive takes in records from elsewhere, and returns those that their signers may not write.
-func (r *replica) receive(ctx context.Context, records []record.Record) (refused []record.Record) {
+func (r *Replica) receive(link Link, records []record.Record) (refused []record.Record) {
 	for _, rec := range records {
 		switch {
 		case !r.store.Wants(store.StampOf(rec)):
 		case !r.authentic(rec):
-			r.log.Warn("dropped a record with a false signature", "topic", rec.Topic, "key", rec.Key)
+			r.config.Logger.Warn("dropped a record with a false signature", "topic", rec.Topic, "key", rec.Key)
 		case !r.permitted(rec):
 			refused = append(refused, rec)
 		case rec.Owner == r.host.ID():
@@ -135,17 +134,17 @@ func (r *replica) receive(ctx context.Context, records []record.Record) (refused
 		}
 	}
 	// The others may have brought the news that these signers are members.
-	if len(refused) > 0 && len(refused) < len(records) && r.notifier.Run(ctx) == nil {
-		return r.receive(ctx, refused)
+	if len(refused) > 0 && len(refused) < len(records) && link.Notify() == nil {
+		return r.receive(link, refused)
 	}
 	return refused
 }
 
-func (r *replica) authentic(rec record.Record) bool {
+func (r *Replica) authentic(rec record.Record) bool {
 	return (rec.Owner == "" || rec.Owner == rec.Signer) && r.host.Verify(rec.Signer, signedPart(rec), rec.Signature)
 }
 
-func (r *replica) permitted(rec record.Record) bool {
+func (r *Replica) permitted(rec record.Record) bool {
 	if store.IsSubscription(rec.ID) {
 		return rec.Key == "" && (rec.Owner == r.host.ID() || r.host.IsMember(rec.Owner))
 	}
@@ -154,7 +153,7 @@ func (r *replica) permitted(rec record.Record) bool {
 
 // reclaim meets a record from this peer's former life. It looks newer than what was published since
 // only if the clock went back, and then the present value must outbid it.
-func (r *replica) reclaim(former record.Record) {
+func (r *Replica) reclaim(former record.Record) {
 	r.writing.Lock()
 	defer r.writing.Unlock()
 	if !r.written[former.ID] {

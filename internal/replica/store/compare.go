@@ -50,7 +50,7 @@ func (s *Store) Summarize(answerer transport.PeerID, topics []string) Summary {
 	defer s.mu.RUnlock()
 	var summary Summary
 	if topics == nil {
-		topics, summary.Everything = slices.Collect(maps.Keys(s.topics)), s.holdings.Everything
+		topics, summary.Everything = slices.Sorted(maps.Keys(s.topics)), s.holdings.Everything
 	}
 	for _, name := range topics {
 		t := s.topic(name)
@@ -80,7 +80,8 @@ func (s *Store) Compare(asker transport.PeerID, summary Summary) Comparison {
 		theirs[t.Name] = t
 	}
 	c := Comparison{Everything: s.holdings.Everything, Complete: s.holdings.Complete}
-	for name, t := range theirs {
+	for _, name := range slices.Sorted(maps.Keys(theirs)) {
+		t := theirs[name]
 		if t.Unsynced && s.synced(name) {
 			c.Synced = append(c.Synced, name)
 		}
@@ -110,6 +111,7 @@ func (s *Store) compareTopic(asker transport.PeerID, theirs TopicSummary) (d Dif
 			d.Stamps = append(d.Stamps, StampOf(r))
 		}
 	}
+	slices.SortFunc(d.Stamps, func(a, b Stamp) int { return CompareIDs(a.ID, b.ID) })
 	return d, true
 }
 
@@ -131,5 +133,6 @@ func (s *Store) Resolve(differences []Difference) (give, take []record.ID) {
 			}
 		}
 	}
+	slices.SortFunc(give, CompareIDs)
 	return give, take
 }

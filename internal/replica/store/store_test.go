@@ -1,39 +1,22 @@
 package store
 
 import (
-	"fmt"
-	"path/filepath"
 	"testing"
 
-	"go.etcd.io/bbolt"
 	"pgregory.net/rapid"
 
 	"github.com/osiris-hdb/osiris/internal/record"
 	"github.com/osiris-hdb/osiris/internal/transport"
 )
 
-func openDB(t *testing.T, path string) *bbolt.DB {
-	db, err := bbolt.Open(path, 0o600, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { db.Close() })
-	return db
-}
-
-func openStore(t rapid.TB, db *bbolt.DB, self transport.PeerID) *Store {
-	s, err := Open(db, self, func(record.Class) bool { return true })
-	if err != nil {
-		t.Fatal(err)
-	}
-	return s
+func newStore(self transport.PeerID) *Store {
+	return New(self, func(record.Class) bool { return true })
 }
 
 func TestOneExchangeLevelsTwoStores(t *testing.T) {
-	db := openDB(t, filepath.Join(t.TempDir(), "empty.db"))
 	topics, owners := rapid.SampledFrom([]string{"x", "y", "z"}), rapid.SampledFrom([]transport.PeerID{"", "a", "b", "c"})
 	rapid.Check(t, func(t *rapid.T) {
-		a, b := openStore(t, db, "a"), openStore(t, db, "b")
+		a, b := newStore("a"), newStore("b")
 		var all []record.Record
 		for _, s := range []*Store{a, b} {
 			s.HoldEverything(rapid.Bool().Draw(t, "everything"))
@@ -68,28 +51,8 @@ func copyRecords(from, to *Store, ids []record.ID) {
 	}
 }
 
-func TestFailedSaveLosesNothing(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "store.db")
-	s := openStore(t, openDB(t, path), "self")
-	s.HoldEverything(true)
-	for i := range 3 {
-		s.Put(record.Record{ID: record.ID{Class: "c", Topic: "x", Key: fmt.Sprint(i)}, Version: 1})
-	}
-	s.db.Close()
-	if s.Save() == nil {
-		t.Fatal("saved to a closed store")
-	}
-	s.db = openDB(t, path)
-	if err := s.Save(); err != nil {
-		t.Fatal(err)
-	}
-	if again := openStore(t, s.db, "self"); len(again.List("x")) != 3 || !again.Holds("y") {
-		t.Errorf("read back %v; holds everything: %v", again.List("x"), again.Holds("y"))
-	}
-}
-
 func TestSnapshotFromBeforeAnUnsubscribeDoesNotCount(t *testing.T) {
-	s := openStore(t, openDB(t, filepath.Join(t.TempDir(), "store.db")), "self")
+	s := newStore("self")
 	epoch := s.Epoch()
 	for version, deleted := range []bool{false, true, false} {
 		s.Put(record.Record{ID: Subscription("x", "self"), Version: uint64(version + 1), Deleted: deleted})

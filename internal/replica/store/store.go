@@ -1,5 +1,5 @@
-// Package store holds a replica's records in memory and in bbolt, and compares them with another's.
-// It has no network and checks no signatures.
+// Package store holds a replica's records in memory, says what is to be saved of them, and compares
+// them with another's. It has no I/O and checks no signatures. Whatever it lists is in order.
 package store
 
 import (
@@ -9,15 +9,12 @@ import (
 	"strings"
 	"sync"
 
-	"go.etcd.io/bbolt"
-
 	"github.com/osiris-hdb/osiris/internal/record"
 	"github.com/osiris-hdb/osiris/internal/transport"
 )
 
-// Store is safe for concurrent use, but calls of Save must not overlap.
+// Store is safe for concurrent use.
 type Store struct {
-	db      *bbolt.DB
 	self    transport.PeerID
 	durable func(record.Class) bool
 
@@ -64,10 +61,13 @@ func (s *Store) List(topic string) []record.Record {
 		}
 	}
 	s.mu.RUnlock()
-	slices.SortFunc(records, func(a, b record.Record) int {
-		return cmp.Or(cmp.Compare(a.Class, b.Class), strings.Compare(a.Key, b.Key), cmp.Compare(a.Owner, b.Owner))
-	})
+	slices.SortFunc(records, func(a, b record.Record) int { return CompareIDs(a.ID, b.ID) })
 	return records
+}
+
+// CompareIDs orders by topic, class, key and owner.
+func CompareIDs(a, b record.ID) int {
+	return cmp.Or(strings.Compare(a.Topic, b.Topic), cmp.Compare(a.Class, b.Class), strings.Compare(a.Key, b.Key), cmp.Compare(a.Owner, b.Owner))
 }
 
 // Topics lists those with visible records.
@@ -108,7 +108,7 @@ func (s *Store) Subscribers(topics ...string) []transport.PeerID {
 	for _, name := range topics {
 		maps.Copy(all, s.topic(name).subscribers)
 	}
-	return slices.Collect(maps.Keys(all))
+	return slices.Sorted(maps.Keys(all))
 }
 
 // Subscribed tells whether this peer subscribes to a topic.
