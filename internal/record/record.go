@@ -26,8 +26,8 @@ type ID struct {
 	Owner transport.PeerID `cbor:"4,keyasint,omitempty"`
 }
 
-// Record is one version of a value, or of its deletion. The highest version wins; equal versions
-// are taken to be the same record, whoever signed them.
+// Record is one version of a value, or of its deletion. The highest version wins. With no
+// owner, equal versions are taken to be the same record, whoever signed them.
 type Record struct {
 	ID
 	Version   uint64           `cbor:"5,keyasint,omitempty"`

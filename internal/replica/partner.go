@@ -12,8 +12,10 @@ import (
 
 // partner is what a replica remembers of one other peer.
 type partner struct {
-	down       atomic.Bool        // the last call found it out of reach
-	caughtUp   atomic.Bool        // it holds everything, and this peer once had all that it had
+	down atomic.Bool // the last call found it out of reach
+	// caughtUp is one more than the store's epoch when this peer last had all of the other's, which
+	// held everything. So it lapses when records are let go.
+	caughtUp   atomic.Uint64
 	give, take map[record.ID]bool // under Replica.mu
 }
 
@@ -59,7 +61,7 @@ func (r *Replica) Deliver(link Link, peer transport.PeerID) error {
 	give, take := takeIDs(p.give), takeIDs(p.take)
 	r.mu.Unlock()
 	traded, err := r.trade(link, peer, give, take, nil)
-	if traded.received < len(take) || len(traded.refused) > 0 {
+	if len(traded.received) < len(take) || len(traded.refused) > 0 {
 		r.driver.RepairSoon() // a peer that only passed on a stamp may not have the record yet
 	}
 	return err

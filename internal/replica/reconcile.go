@@ -74,19 +74,20 @@ func (r *Replica) Reconcile(link Link, peer transport.PeerID, topics []string, f
 	give, take := r.store.Resolve(reply.Comparison.Differences)
 	traded, err := r.trade(link, peer, give, take, request.Flush)
 	if err == nil {
-		r.noteSnapshot(peer, epoch, request.Summary.Everything, reply.Comparison, traded.refused)
+		r.noteSnapshot(peer, epoch, request.Summary.Everything, reply.Comparison, traded)
 	}
 	return append(reply.Subscribers, traded.subscribers...), err
 }
 
 // traded is the outcome of a trade.
 type traded struct {
-	received    int
+	received    map[record.ID]store.Stamp
 	refused     []record.Record
 	subscribers []transport.PeerID
 }
 
 func (r *Replica) trade(link Link, peer transport.PeerID, give, take []record.ID, flush []string) (t traded, err error) {
+	t.received = map[record.ID]store.Stamp{}
 	for len(give)+len(take) > 0 {
 		if !r.host.IsMember(peer) {
 			return t, errNoMember
@@ -100,7 +101,9 @@ func (r *Replica) trade(link Link, peer transport.PeerID, give, take []record.ID
 			return t, errors.New("the peer's answer does not fit the request")
 		}
 		give, take = give[given:], take[reply.Answered:]
-		t.received += len(reply.Records)
+		for _, rec := range reply.Records {
+			t.received[rec.ID] = store.StampOf(rec)
+		}
 		t.refused = r.receive(link, append(t.refused, reply.Records...))
 		t.subscribers = reply.Subscribers
 	}

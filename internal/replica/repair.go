@@ -85,18 +85,24 @@ func (r *Replica) ranked(peers []transport.PeerID) []transport.PeerID {
 }
 
 // noteSnapshot marks as synced what a finished reconciliation has made so.
-func (r *Replica) noteSnapshot(peer transport.PeerID, epoch uint64, everything bool, c store.Comparison, refused []record.Record) {
+func (r *Replica) noteSnapshot(peer transport.PeerID, epoch uint64, everything bool, c store.Comparison, t traded) {
 	if !r.store.Lacking() {
 		return
 	}
-	doubtful := r.doubtful(refused)
+	doubtful := r.doubtful(t.refused)
+	// Between comparing and trading, the peer may have let go of what it had listed.
+	for _, d := range c.Differences {
+		if slices.ContainsFunc(d.Stamps, func(s store.Stamp) bool { return s.Beats(t.received[s.ID]) && r.store.Wants(s) }) {
+			doubtful[d.Topic] = true
+		}
+	}
 	for _, topic := range c.Synced {
 		if !doubtful[topic] && r.store.MarkSynced(epoch, topic) {
 			r.spread(store.Subscription(topic, r.host.ID())) // to the subscribers, who are known now
 		}
 	}
 	if everything && c.Everything && len(doubtful) == 0 {
-		r.partner(peer).caughtUp.Store(true)
+		r.partner(peer).caughtUp.Store(epoch + 1)
 		if c.Complete {
 			r.store.MarkComplete(epoch)
 		}
@@ -123,7 +129,7 @@ func (r *Replica) doubtful(refused []record.Record) map[string]bool {
 // checkComplete declares a source complete once there is no other that it has not caught up with.
 func (r *Replica) checkComplete(epoch uint64) {
 	sources := r.config.Sources()
-	ahead := func(id transport.PeerID) bool { return id != r.host.ID() && !r.partner(id).caughtUp.Load() }
+	ahead := func(id transport.PeerID) bool { return id != r.host.ID() && r.partner(id).caughtUp.Load() != epoch+1 }
 	if slices.Contains(sources, r.host.ID()) && r.store.Lacking() && !slices.ContainsFunc(sources, ahead) {
 		r.store.MarkComplete(epoch)
 		r.storeChanged()

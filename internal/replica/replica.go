@@ -9,6 +9,7 @@ package replica
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -64,6 +65,7 @@ type Replica struct {
 	store  *store.Store
 	host   Host
 	driver Driver
+	drops  atomic.Uint64 // counts the calls of Drop
 
 	// writing makes reading a record's version and writing the next one step.
 	writing sync.Mutex
@@ -93,6 +95,7 @@ func New(config Config) *Replica {
 
 // Drop forgets the records of an owner that MayWrite now refuses.
 func (r *Replica) Drop(owner transport.PeerID) {
+	r.drops.Add(1)
 	r.store.Drop(owner)
 	r.storeChanged()
 }

@@ -3,7 +3,6 @@ package replica
 import (
 	"crypto/sha256"
 	"fmt"
-	"slices"
 
 	"github.com/osiris-hdb/osiris/internal/record"
 	"github.com/osiris-hdb/osiris/internal/replica/store"
@@ -107,21 +106,21 @@ func (r *Replica) Subscribe(topics ...string) { r.setSubscribed(topics, true) }
 func (r *Replica) Unsubscribe(topics ...string) { r.setSubscribed(topics, false) }
 
 func (r *Replica) setSubscribed(topics []string, on bool) {
-	right := func(topic string) bool { return r.store.Subscribed(topic) == on }
-	if topics = slices.DeleteFunc(slices.Clone(topics), right); len(topics) == 0 {
-		return
-	}
 	r.writing.Lock()
 	defer r.writing.Unlock()
 	for _, topic := range topics {
-		r.writeOwned(record.Record{ID: store.Subscription(topic, r.host.ID()), Deleted: !on}, 0)
+		id := store.Subscription(topic, r.host.ID())
+		r.written[id] = true // even if it is so already, or a change that a crash lost could undo it
+		if r.store.Subscribed(topic) != on {
+			r.writeOwned(record.Record{ID: id, Deleted: !on}, 0)
+		}
 	}
 }
 
 // receive takes in records from elsewhere, and returns those that their signers may not write.
 func (r *Replica) receive(link Link, records []record.Record) (refused []record.Record) {
 	for _, rec := range records {
-		switch {
+		switch drops := r.drops.Load(); {
 		case !r.store.Wants(store.StampOf(rec)):
 		case !r.authentic(rec):
 			r.config.Logger.Warn("dropped a record with a false signature", "topic", rec.Topic, "key", rec.Key)
@@ -131,6 +130,9 @@ func (r *Replica) receive(link Link, records []record.Record) (refused []record.
 			r.reclaim(rec)
 		default:
 			r.put(rec)
+			if r.drops.Load() != drops && rec.Owner != "" && !r.permitted(rec) {
+				r.Drop(rec.Owner) // it was removed between the check and the put
+			}
 		}
 	}
 	// The others may have brought the news that these signers are members.
@@ -158,7 +160,11 @@ func (r *Replica) reclaim(former record.Record) {
 	defer r.writing.Unlock()
 	if !r.written[former.ID] {
 		r.put(former)
-	} else if held, _ := r.store.Get(former.ID); held.Version < former.Version {
+	} else if r.store.Wants(store.StampOf(former)) {
+		held, ok := r.store.Get(former.ID)
+		if !ok {
+			held = record.Record{ID: former.ID, Deleted: true}
+		}
 		r.writeOwned(held, former.Version)
 	}
 }

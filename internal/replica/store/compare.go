@@ -120,15 +120,15 @@ func (s *Store) Resolve(differences []Difference) (give, take []record.ID) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for _, d := range differences {
-		theirs := make(map[record.ID]uint64, len(d.Stamps))
+		theirs := make(map[record.ID]Stamp, len(d.Stamps))
 		for _, stamp := range d.Stamps {
-			theirs[stamp.ID] = stamp.Version
+			theirs[stamp.ID] = stamp
 			if s.wants(stamp) {
 				take = append(take, stamp.ID)
 			}
 		}
 		for id, r := range s.topic(d.Topic).records {
-			if d.covers(id) && r.Version > theirs[id] {
+			if d.covers(id) && StampOf(r).Beats(theirs[id]) {
 				give = append(give, id)
 			}
 		}

@@ -70,6 +70,9 @@ func (s *Store) HoldEverything(on bool) bool {
 		return false
 	}
 	s.holdings.Everything, s.holdings.Complete, s.holdingsUnsaved = on, false, true
+	if !on {
+		s.epoch++ // what is not held from now on is let go too
+	}
 	for name := range s.topics {
 		s.prune(name)
 	}

@@ -130,7 +130,7 @@ func (s *Store) Wants(stamp Stamp) bool {
 }
 
 func (s *Store) wants(stamp Stamp) bool {
-	return (stamp.Owner == s.self || s.holds(stamp.Topic)) && stamp.Version > s.topic(stamp.Topic).records[stamp.ID].Version
+	return (stamp.Owner == s.self || s.holds(stamp.Topic)) && stamp.Beats(StampOf(s.topic(stamp.Topic).records[stamp.ID]))
 }
 
 // Put takes a record if it is newer, and this peer owns it or holds its topic.

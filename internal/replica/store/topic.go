@@ -13,10 +13,24 @@ import (
 type Stamp struct {
 	record.ID
 	Version uint64 `cbor:"5,keyasint,omitempty"`
+	// Tiebreak tells apart two values that an owner gave one version: a crash made it forget the
+	// first, and its clock went back.
+	Tiebreak uint64 `cbor:"6,keyasint,omitempty"`
 }
 
 // StampOf returns a record's stamp.
-func StampOf(r record.Record) Stamp { return Stamp{r.ID, r.Version} }
+func StampOf(r record.Record) Stamp {
+	var tiebreak [8]byte
+	if r.Owner != "" { // the others are the same record, whoever signed them
+		copy(tiebreak[:], r.Signature)
+	}
+	return Stamp{r.ID, r.Version, binary.BigEndian.Uint64(tiebreak[:])}
+}
+
+// Beats tells whether s replaces another stamp of the same record.
+func (s Stamp) Beats(other Stamp) bool {
+	return s.Version > other.Version || s.Version == other.Version && s.Version > 0 && s.Tiebreak > other.Tiebreak
+}
 
 func (s Stamp) hash() uint64 {
 	sum := sha256.Sum256(wire.Encode(s))
