@@ -24,8 +24,8 @@ const openingBalance = 1000
 type bank struct {
 	*cluster
 	balances map[string]int
-	records  map[string]*record // by key
-	openers  []string           // the instance of each transaction
+	records  map[string]*txnRecord // by key
+	openers  []string              // the instance of each transaction
 	history  []access
 	mishaps  int // the percentage of attempts that go wrong
 }
@@ -38,8 +38,8 @@ type order struct {
 	Key     string // of the write to undo, if that was a child's
 }
 
-// record is what the bank stores under a key.
-type record struct {
+// txnRecord is what the bank stores under a key.
+type txnRecord struct {
 	order
 	input   string
 	outcome *call.Outcome // once it is done
@@ -55,9 +55,9 @@ type access struct {
 	write   bool
 }
 
-func (b *bank) record(key string) *record {
+func (b *bank) record(key string) *txnRecord {
 	if b.records[key] == nil {
-		b.records[key] = &record{}
+		b.records[key] = &txnRecord{}
 	}
 	return b.records[key]
 }
@@ -95,7 +95,7 @@ func (b *bank) interrupt(*attempt) {}
 
 func (b *bank) end(a *attempt) { a.to = 1 }
 
-func (b *bank) serve(a *attempt, r *record) call.Outcome {
+func (b *bank) serve(a *attempt, r *txnRecord) call.Outcome {
 	switch {
 	case a.Service == bankRead:
 		b.history = append(b.history, access{r.Txn, r.Account, false})
@@ -119,7 +119,7 @@ func (b *bank) serve(a *attempt, r *record) call.Outcome {
 	return *r.outcome
 }
 
-func (b *bank) undo(r *record) call.Outcome {
+func (b *bank) undo(r *txnRecord) call.Outcome {
 	if r.written && !r.undone {
 		b.seen["undone write"] = true
 		b.write(r, r.before)
@@ -128,7 +128,7 @@ func (b *bank) undo(r *record) call.Outcome {
 	return success("{}")
 }
 
-func (b *bank) write(r *record, balance int) {
+func (b *bank) write(r *txnRecord, balance int) {
 	b.logf("transaction %d sets %s to %d", r.Txn, r.Account, balance)
 	b.balances[r.Account], b.history = balance, append(b.history, access{r.Txn, r.Account, true})
 }

@@ -9,6 +9,9 @@
 // has no isolation of its own, with a backbone that keeps the names; its history must be serializable.
 // RunTriggers feeds events to triggers that fail and are mended; each must get one instance, in order.
 //
+// RunReplicas drives package replica on peers of its own, whose records, subscriptions, sources and
+// members change; once healed, each must have just what its subscriptions select.
+//
 // The same seed gives the same run:
 //
 //	go test ./internal/sim -run Seeds -first 1000 -seeds 5000

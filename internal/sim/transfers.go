@@ -48,7 +48,7 @@ func RunTransfers(seed uint64, options Options) (report Report, err error) {
 	if options.Trace != nil {
 		fmt.Fprintln(options.Trace, text)
 	}
-	r := &transfers{bank: &bank{cluster: newCluster(seed, text), balances: map[string]int{}, records: map[string]*record{}}}
+	r := &transfers{bank: &bank{cluster: newCluster(seed, text), balances: map[string]int{}, records: map[string]*txnRecord{}}}
 	r.trace, r.services, r.mishaps = options.Trace, r.bank, pick(r.clock, 0, 4, 15)
 	for n := range pick(r.clock, 3, 4, 6, 9) {
 		account := fmt.Sprint("account", n)

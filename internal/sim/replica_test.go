@@ -1,0 +1,23 @@
+package sim
+
+import "testing"
+
+func TestReplicaSeeds(t *testing.T) {
+	t.Parallel()
+	explore(t, RunReplicas, 500, []string{
+		"lost message", "repeated gossip", "gossiped stamp", "partition", "one-way partition", "lost write", "failed save",
+		"clock jump", "unsubscribed", "new source", "former source", "new member", "removal", "refused record", "former life",
+	})
+}
+
+func TestAReplicaSeedReplaysExactly(t *testing.T) {
+	t.Parallel()
+	digests := map[uint64]bool{}
+	for seed := range uint64(50) {
+		digest := simulate(t, RunReplicas, seed, Options{}).Digest
+		if simulate(t, RunReplicas, seed, Options{}).Digest != digest || digests[digest] {
+			t.Errorf("seed %d does not have one run of its own", seed)
+		}
+		digests[digest] = true
+	}
+}
