@@ -50,7 +50,7 @@ func (s *Store) Summarize(answerer transport.PeerID, topics []string) Summary {
 	defer s.mu.RUnlock()
 	var summary Summary
 	if topics == nil {
-		topics, summary.Everything = slices.Collect(maps.Keys(s.topics)), s.holdings.Everything
+		topics, summary.Everything = slices.Sorted(maps.Keys(s.topics)), s.holdings.Everything
 	}
 	for _, name := range topics {
 		t := s.topic(name)
@@ -80,7 +80,8 @@ func (s *Store) Compare(asker transport.PeerID, summary Summary) Comparison {
 		theirs[t.Name] = t
 	}
 	c := Comparison{Everything: s.holdings.Everything, Complete: s.holdings.Complete}
-	for name, t := range theirs {
+	for _, name := range slices.Sorted(maps.Keys(theirs)) {
+		t := theirs[name]
 		if t.Unsynced && s.synced(name) {
 			c.Synced = append(c.Synced, name)
 		}
@@ -110,6 +111,7 @@ func (s *Store) compareTopic(asker transport.PeerID, theirs TopicSummary) (d Dif
 			d.Stamps = append(d.Stamps, StampOf(r))
 		}
 	}
+	slices.SortFunc(d.Stamps, func(a, b Stamp) int { return CompareIDs(a.ID, b.ID) })
 	return d, true
 }
 
@@ -118,18 +120,19 @@ func (s *Store) Resolve(differences []Difference) (give, take []record.ID) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for _, d := range differences {
-		theirs := make(map[record.ID]uint64, len(d.Stamps))
+		theirs := make(map[record.ID]Stamp, len(d.Stamps))
 		for _, stamp := range d.Stamps {
-			theirs[stamp.ID] = stamp.Version
+			theirs[stamp.ID] = stamp
 			if s.wants(stamp) {
 				take = append(take, stamp.ID)
 			}
 		}
 		for id, r := range s.topic(d.Topic).records {
-			if d.covers(id) && r.Version > theirs[id] {
+			if d.covers(id) && StampOf(r).Beats(theirs[id]) {
 				give = append(give, id)
 			}
 		}
 	}
+	slices.SortFunc(give, CompareIDs)
 	return give, take
 }
