@@ -25,7 +25,8 @@ var storeFiles = []string{"store.db", "raft.db"}
 
 const inFlight = `
 process "waits" {
-  writes = ["account"]
+  failover = true
+  writes   = ["account"]
   step "first" {
     service = "echo"
     input   = input
