@@ -253,7 +253,7 @@ func TestOnlyInstancesThatNameSomethingNeedTheBackbone(t *testing.T) {
 
 	free := b.holds(b.begin("holder", names{}))
 	b.release(free.ID)
-	if free.Partial || b.peer.hosting.get(b.peer.plainSeat()).courier.Stalled() || !b.peer.courier.Flushed() {
+	if free.Partial || b.peer.hosting.get(b.peer.plainSeat()).courier.Stalled() || !b.peer.hosting.get(b.peer.plainSeat()).courier.Flushed() {
 		t.Error("an instance with no names turned to the backbone")
 	}
 	named := b.waits(b.begin("holder", writes("x")), "the backbone, which grants names, does not answer")
