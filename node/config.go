@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	defaultListen = ":7471"
-	defaultHTTP   = "127.0.0.1:7470"
-	defaultRetain = 7 * 24 * time.Hour
+	defaultListen     = ":7471"
+	defaultHTTP       = "127.0.0.1:7470"
+	defaultRetain     = 7 * 24 * time.Hour
+	defaultMaxBacklog = 100_000
 )
 
 // Config describes a peer. A new peer needs DataDir, and either Bootstrap or Join.
@@ -48,18 +49,24 @@ type Config struct {
 
 	// Retain is how long finished instances and their keys are kept; by default 7 days.
 	Retain time.Duration
+	// MaxBacklog is how many calls of one service may wait on this peer; by default 100,000. From then
+	// on, all peers refuse to start the processes that call it.
+	MaxBacklog int
 	// Logger gets the peer's log; by default it is discarded.
 	Logger hclog.Logger
 }
 
 func (c Config) complete() (Config, error) {
 	c.Listen, c.HTTP, c.Retain = cmp.Or(c.Listen, defaultListen), cmp.Or(c.HTTP, defaultHTTP), cmp.Or(c.Retain, defaultRetain)
+	c.MaxBacklog = cmp.Or(c.MaxBacklog, defaultMaxBacklog)
 	if c.Logger == nil {
 		c.Logger = hclog.NewNullLogger()
 	}
 	switch {
 	case c.DataDir == "":
 		return c, api.Errorf(api.CodeInvalid, "a peer needs a data folder; set DataDir")
+	case c.MaxBacklog < 0:
+		return c, api.Errorf(api.CodeInvalid, "the limit of a backlog must be positive, not %d", c.MaxBacklog)
 	case c.Retain < 0:
 		return c, api.Errorf(api.CodeInvalid, "the time to retain instances must be positive, not %s", c.Retain)
 	}

@@ -11,6 +11,9 @@ import (
 )
 
 func (p *peer) effects(effects seats.Effects) {
+	for _, news := range effects.Congestions {
+		p.noteCongestion(news)
+	}
 	for _, news := range effects.Hosted {
 		p.noteHosted(news)
 	}

@@ -44,20 +44,21 @@ type identity struct {
 
 // peer wires the parts together. It implements api.Backend.
 type peer struct {
-	config   Config
-	log      hclog.Logger
-	db       *bbolt.DB
-	space    space
-	host     *transport.Host
-	repo     cluster.Repo
-	links    *transport.Links
-	volumes  *recovery.Volumes
-	hosting  hosting
-	driver   *driver.Driver
-	registry registry
-	sources  sources
-	endpoint api.Endpoint
-	hooksURL string // of the webhooks' own listener, if they have one
+	config     Config
+	log        hclog.Logger
+	db         *bbolt.DB
+	space      space
+	host       *transport.Host
+	repo       cluster.Repo
+	links      *transport.Links
+	volumes    *recovery.Volumes
+	hosting    hosting
+	driver     *driver.Driver
+	registry   registry
+	congestion congestion
+	sources    sources
+	endpoint   api.Endpoint
+	hooksURL   string // of the webhooks' own listener, if they have one
 
 	runs     map[uint64]context.CancelFunc // only the driver's events and effects touch it
 	errands  sync.Map                      // of the names of those under way

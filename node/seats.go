@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	bolterrors "go.etcd.io/bbolt/errors"
+
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/courier"
 	"github.com/osiris-hdb/osiris/internal/driver"
@@ -63,7 +65,8 @@ func (p *peer) startSeats(ctx context.Context) error {
 	p.volumes.Update = p.update
 	p.links = p.host.Links(&sessions{p: p})
 	p.serveQueries()
-	config := seats.Config{Self: p.repo.Self().Peer, Chart: p.repo.Chart(), World: world{p}, Nonce: rand.Uint64()}
+	p.watchCongestion()
+	config := seats.Config{Self: p.repo.Self().Peer, Chart: p.repo.Chart(), World: world{p}, Nonce: rand.Uint64(), MaxBacklog: p.config.MaxBacklog}
 	config.Services, config.Triggers = p.registry.provided()
 	go func() {
 		p.failure = p.driver.Run(driver.Config{Host: config, Store: p.volumes, Effects: p.effects})
@@ -143,19 +146,20 @@ func (p *peer) peek(seat wire.Seat, read func(kv.Reader)) error {
 	if s == nil {
 		return errAbsent
 	}
-	if p.volumes.View(func(disk kv.Disk) {
+	err := p.volumes.View(func(disk kv.Disk) {
 		store := disk.Reader(s.volume)
 		if _, err := mirror.ReadLabel(store); err == nil { // or it was dropped a moment ago
 			present = true
 			read(store)
 		}
-	}) != nil {
+	})
+	switch {
+	case errors.Is(err, bolterrors.ErrDatabaseNotOpen):
 		return errStopping
-	}
-	if !present {
+	case err == nil && !present:
 		return errAbsent
 	}
-	return nil
+	return err
 }
 
 // view is peek, and then makes sure that what it read will hold after any takeover.

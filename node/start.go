@@ -101,6 +101,9 @@ func (p *peer) prepare(ctx context.Context, request api.StartRequest) (start eng
 	if err != nil {
 		return start, err
 	}
+	if err := p.overloaded(version.Plan); err != nil {
+		return start, err
+	}
 	start = engine.Start{Plan: version.Plan, Version: version.Number, Key: request.Key}
 	if start.Input, err = start.Plan.CheckInput(request.Input); err != nil {
 		return start, api.Errorf(api.CodeInvalid, "the input does not suit the process %q: %v", start.Plan.Name, err)

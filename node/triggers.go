@@ -52,8 +52,8 @@ func (p *peer) Triggers(context.Context) (api.Triggers, error) {
 			}
 		}
 	})
-	if err != nil {
-		return api.Triggers{}, errStopping
+	if err != nil && !refusedAs(err, codeAbsent) { // a peer that is leaving has handed its events over
+		return api.Triggers{}, err
 	}
 	for _, t := range p.registry.triggers.sorted() {
 		shown := listed[t.Name]
@@ -83,7 +83,7 @@ func (p *peer) receiveHook(name string, r *http.Request) (string, error) {
 	if t := p.registry.triggers.get(name); t != nil {
 		if receiver, ok := t.Source.(trigger.Receiver); ok {
 			// While a trigger is registered anew it has no feed for a moment, and a sender should not notice.
-			id, err := receiver.Receive(r, cmp.Or(p.sources.feed(name), &feed{peer: p, trigger: name}))
+			id, err := receiver.Receive(r, hookFeed{cmp.Or(p.sources.feed(name), &feed{peer: p, trigger: name}), t.Process})
 			if ident.Sponsored(id) {
 				// Only at its home is the instance on two disks. If that takes too long, it is on one, and gets there later.
 				_, _ = p.find(r.Context(), id, 0)

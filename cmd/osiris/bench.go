@@ -11,6 +11,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/bench"
 	"github.com/osiris-hdb/osiris/internal/cli/render"
+	"github.com/osiris-hdb/osiris/internal/seating"
 	"github.com/osiris-hdb/osiris/node"
 )
 
@@ -28,6 +29,9 @@ func (a *app) benchCommand() *cobra.Command {
 another peer than the one before. After a warm-up, 1, 64 and 512 clients in turn start instances
 over the HTTP API and wait for the results.
 
+With --failover every commit goes to two peers. At the end the peer that leads the backbone is killed
+with 1,000 instances on it, and the time until they go on elsewhere is measured.
+
 The figures depend on the disk under --dir. A folder in memory flatters them.`,
 		Example:           "  osiris bench --dir /var/tmp --json",
 		Args:              takes(),
@@ -35,10 +39,14 @@ The figures depend on the disk under --dir. A folder in memory flatters them.`,
 	}
 	command.Flags().IntVar(&config.Peers, "peers", 3, "the `number` of peers")
 	command.Flags().StringVar(&config.Dir, "dir", "", "keep the peers' temporary data in this `folder` (default: the system's)")
+	command.Flags().BoolVar(&config.Failover, "failover", false, "run the chain with failover, and measure a takeover")
 	phase := newDurationFlag(command, "phase", bench.DefaultPhase.String(), "how long each phase starts instances")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if config.Peers < 1 || config.Peers > maxBenchPeers {
 			return usagef("--peers takes a number from 1 to %d", maxBenchPeers)
+		}
+		if config.Failover && config.Peers < seating.FailoverPeers {
+			return usagef("--failover takes at least %d peers", seating.FailoverPeers)
 		}
 		self, err := os.Executable()
 		if err != nil {
@@ -64,12 +72,16 @@ func (a *app) showBench(result bench.Result) error {
 		memory = fmt.Sprintf("%d MiB anonymous, %d MiB resident", result.Anonymous, result.Resident)
 	}
 	err := a.show(result, func() {
-		a.out.Table(nil, []render.Row{
+		rows := []render.Row{
 			render.Cells("1 client", fmt.Sprintf("%.1f ms median, %.1f ms p99 (%d samples)", result.P50, result.P99, result.Samples)),
 			render.Cells("64 clients", fmt.Sprintf("%.0f instances/s", result.Rate64)),
 			render.Cells("512 clients", fmt.Sprintf("%.0f instances/s", result.Rate512)),
 			render.Cells("Peak memory", memory),
-		})
+		}
+		if result.Takeover > 0 {
+			rows = append(rows, render.Cells("Takeover", fmt.Sprintf("%.1f s after the kill of a peer", result.Takeover/1000)))
+		}
+		a.out.Table(nil, rows)
 	})
 	if err == nil && result.Failed > 0 {
 		return fmt.Errorf("%s did not complete", render.Count(result.Failed, "instance", "instances"))

@@ -57,6 +57,7 @@ SIGTERM or Ctrl-C lets running calls finish, for 30 s at most. A second signal s
 	flags.BoolVar(&f.backbone, "backbone", true, "let this peer become a voter of the backbone")
 	flags.StringArrayVar(&f.labels, "label", nil, "label every service of this peer with `KEY=VALUE`; repeat for more")
 	f.retain = newDurationFlag(command, "retain", "7d", "how long finished instances and their keys are kept")
+	flags.IntVar(&f.config.MaxBacklog, "max-backlog", 0, "refuse starts while so many `calls` of one service wait on this peer (default 100000)")
 	f.logger = newLogFlag(command, hclog.Info)
 	return command
 }

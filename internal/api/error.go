@@ -13,6 +13,7 @@ const (
 	CodeMethod       = "method_not_allowed" // 405
 	CodeConflict     = "conflict"           // 409
 	CodeTooLarge     = "too_large"          // 413
+	CodeOverloaded   = "overloaded"         // 429
 	CodeInternal     = "internal"           // 500
 	CodeUnavailable  = "unavailable"        // 503
 	CodeDiskFull     = "disk_full"          // 503
@@ -49,6 +50,8 @@ func (e *Error) status() int {
 		return http.StatusConflict
 	case CodeTooLarge:
 		return http.StatusRequestEntityTooLarge
+	case CodeOverloaded:
+		return http.StatusTooManyRequests
 	case CodeUnavailable, CodeDiskFull:
 		return http.StatusServiceUnavailable
 	}

@@ -22,6 +22,9 @@ import (
 // drainTime bounds how long the rest of a refused request is read and dropped.
 const drainTime = 10 * time.Second
 
+// retryAfter is the seconds that a client is asked to wait under overload.
+const retryAfter = "2"
+
 // An operation answers one method of one route with the value to send.
 type operation func(*request) (any, error)
 
@@ -93,8 +96,11 @@ func (s *server) dispatch(w http.ResponseWriter, r *http.Request, status int, op
 // client that is still sending would reset it before it has read the answer.
 func (s *server) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	refusal := s.explain(r, err)
-	if refusal.Code == CodeUnauthorized {
+	switch refusal.Code {
+	case CodeUnauthorized:
 		w.Header().Set("WWW-Authenticate", "Bearer")
+	case CodeOverloaded:
+		w.Header().Set("Retry-After", retryAfter)
 	}
 	control := http.NewResponseController(w)
 	drain := r.ContentLength != 0 && control.EnableFullDuplex() == nil

@@ -18,13 +18,14 @@ const warmUpClients = 8
 
 // Config says what to measure.
 type Config struct {
-	Peers   int
-	Dir     string        // in which a temporary folder holds the peers' data; "" for the system's
-	Phase   time.Duration // the warm-up takes a fifth of it
-	Command []string      // runs one peer, by calling ServePeer
-	Version string
-	Log     io.Writer // takes the peers' stderr
-	Notef   func(format string, args ...any)
+	Peers    int
+	Failover bool          // the chain has failover, and at the end a peer is killed
+	Dir      string        // in which a temporary folder holds the peers' data; "" for the system's
+	Phase    time.Duration // the warm-up takes a fifth of it
+	Command  []string      // runs one peer, by calling ServePeer
+	Version  string
+	Log      io.Writer // takes the peers' stderr
+	Notef    func(format string, args ...any)
 }
 
 // Result is what a run measured. Times are those of one client alone; memory is the peak total of
@@ -42,6 +43,7 @@ type Result struct {
 	Resident   int     `json:"rss_mb"`
 	Anonymous  int     `json:"anon_mb"`
 	Durability string  `json:"durability"`
+	Takeover   float64 `json:"takeover_ms,omitempty"` // from the kill of a peer until an instance of it has ended elsewhere
 }
 
 // Run starts the peers, measures them and removes them.
@@ -58,6 +60,11 @@ func Run(ctx context.Context, config Config) (result Result, err error) {
 	result, err = measure(ctx, config, func(ctx context.Context) error { return runChain(ctx, peers.entry) })
 	peak := meter.stop()
 	result.Resident, result.Anonymous = peak.resident>>10, peak.anonymous>>10
+	if err == nil && config.Failover {
+		var took time.Duration
+		took, err = peers.takeover(ctx)
+		result.Takeover, result.Durability = milliseconds(took), "every start and hand-off is synced to bbolt on two peers before it counts"
+	}
 	return result, err
 }
 

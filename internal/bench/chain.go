@@ -47,9 +47,9 @@ func servicesOf(peer, peers int) []string {
 	return services
 }
 
-func definition() api.File {
+func definition(failover bool) api.File {
 	var text strings.Builder
-	fmt.Fprintf(&text, "process %q {\n", processName)
+	fmt.Fprintf(&text, "process %q {\n  failover = %t\n", processName, failover)
 	input := "input"
 	for step := 1; step <= chainLength; step++ {
 		fmt.Fprintf(&text, "  step \"s%d\" {\n    service = %q\n    input   = %s\n  }\n", step, serviceName(step), input)

@@ -20,6 +20,7 @@ type cluster struct {
 	config    Config
 	dir       string
 	processes []*exec.Cmd
+	endpoints []api.Endpoint
 	entry     *api.Client // of the peer on which instances start
 }
 
@@ -49,7 +50,7 @@ func (c *cluster) start(ctx context.Context) error {
 	if err := c.settle(ctx); err != nil {
 		return err
 	}
-	_, err = c.entry.Deploy(ctx, []api.File{definition()})
+	_, err = c.entry.Deploy(ctx, []api.File{definition(c.config.Failover)})
 	return err
 }
 
@@ -76,6 +77,7 @@ func (c *cluster) launch(ctx context.Context, peer int, ticket string) (endpoint
 	if err != nil {
 		return endpoint, fmt.Errorf("%s ended before it was ready: %w", name, err)
 	}
+	c.endpoints = append(c.endpoints, endpoint)
 	return endpoint, nil
 }
 

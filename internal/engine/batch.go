@@ -13,14 +13,15 @@ const largeBatch = 4 << 20
 
 // Effects depend on no write that is still pending, so they may happen at once, in this order.
 type Effects struct {
-	Runs       []Run
-	Interrupts []uint64    // ids of runs, each of which must still report Finished
-	Probes     []wire.Seat // to connect to; the answer is Connected or Unreachable
-	Fetches    []Fetch
-	Plans      []*plan.Process // whole ones that came with a seat or an instance, for other peers to fetch
-	Loads      []ServiceLoad   // to publish
-	Suspects   []Suspect       // to publish
-	Warnings   []string        // for the operator
+	Runs        []Run
+	Interrupts  []uint64    // ids of runs, each of which must still report Finished
+	Probes      []wire.Seat // to connect to; the answer is Connected or Unreachable
+	Fetches     []Fetch
+	Plans       []*plan.Process // whole ones that came with a seat or an instance, for other peers to fetch
+	Loads       []ServiceLoad   // to publish
+	Suspects    []Suspect       // to publish
+	Congestions []Congestion
+	Warnings    []string // for the operator
 }
 
 // Run is an attempt to make. Its end is reported by Finished, under the same ID.

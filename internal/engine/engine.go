@@ -90,6 +90,7 @@ func (g *Group) Open(seat wire.Seat, store kv.Reader) *Engine {
 	e.resumeLinks()
 	e.resumePins()
 	e.resumeQueues()
+	e.resumeDeferred()
 	e.resumeBacklogs()
 	e.resumeStops()
 	e.resumeClaims()

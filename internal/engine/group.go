@@ -40,11 +40,12 @@ type Group struct {
 	alarms    alarmHeap
 	alarmsSet uint64
 
-	services btree.Map[string, *service]
-	watched  map[string]bool // the services whose calls are a trigger's events
-	launched map[uint64]*run // by the ID of its Run
-	launches uint64
-	paused   bool
+	services   btree.Map[string, *service]
+	watched    map[string]bool // the services whose calls are a trigger's events
+	launched   map[uint64]*run // by the ID of its Run
+	launches   uint64
+	paused     bool
+	maxBacklog int
 
 	effects Effects
 }
@@ -102,6 +103,9 @@ func (g *Group) Heard() { g.each((*Engine).wakeServices) }
 
 // Effects returns what has come up since it was last called.
 func (g *Group) Effects() Effects {
+	if g.maxBacklog > 0 {
+		g.reviewBacklogs()
+	}
 	effects := g.effects
 	g.effects = Effects{}
 	return effects

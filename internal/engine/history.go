@@ -137,7 +137,7 @@ func PlansInUse(store kv.Reader) map[string]bool {
 // Live yields the keys of the seat's live state, which is none once all instances have ended and
 // all messages are acknowledged.
 func Live(store kv.Reader) iter.Seq[string] {
-	tables := tableOutbox + tableWork + tableQueue + tableBlocked + tableTimers + tableJoins + tableParts +
+	tables := tableOutbox + tableWork + tableQueue + tableBlocked + tableRetrying + tableTimers + tableJoins + tableParts +
 		tableStashes + tableStops + tableInstances + tableClaiming + tableStuck + tableMail + tableRequests + tableLocking + tableOwners + tableLanes
 	return func(yield func(string) bool) {
 		for table := range strings.SplitSeq(tables, "") {

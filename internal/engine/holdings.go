@@ -110,7 +110,7 @@ func (e *Engine) callReason(w *work) string {
 		return fmt.Sprintf("%s is queued on %s, held back by its rate", what, e.peer)
 	case w.queued():
 		return fmt.Sprintf("%s is queued on %s, where %d of its %d places are taken", what, e.peer, s.running, s.Concurrency)
-	case w.Index != "":
+	case strings.HasPrefix(w.Index, tableBlocked):
 		return e.lack(c) + givingUp(c)
 	case c.Setback != nil:
 		return fmt.Sprintf("%s is tried again at %s, after %s: %s", what, moment(w.Timer), c.Setback.Code, c.Setback.Message)

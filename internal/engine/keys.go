@@ -16,6 +16,7 @@ const (
 	tableWork      = "w" // instance/branch → work
 	tableQueue     = "q" // service, 0, serial → work key
 	tableBlocked   = "b" // topic, 0, serial → work key
+	tableRetrying  = "r" // service, 0, serial → work key, while its call waits for the next attempt
 	tableTimers    = "t" // time, work or instance key → mark
 	tableJoins     = "j" // instance/branch of the waiting token → flow.Join
 	tableParts     = "p" // instance/scope, 0, index → flow.Part

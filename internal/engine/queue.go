@@ -18,9 +18,10 @@ const (
 // queue is a seat's calls of one service.
 type queue struct {
 	*service
-	engine  *Engine
-	waiting int
-	cursor  uint64 // the serial of the last queued call that was started
+	engine   *Engine
+	waiting  int
+	deferred int    // calls that are not in it, and wait for a provider or for their next attempt
+	cursor   uint64 // the serial of the last queued call that was started
 
 	// Which of its alarms are set.
 	publishing, pacing, shedding, sharing bool

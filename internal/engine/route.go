@@ -60,7 +60,7 @@ func (e *Engine) route(w *work) {
 		return // its gather has closed
 	}
 	if c.NotBefore > now {
-		e.park(w, "", c.NotBefore)
+		e.park(w, listPrefix(tableRetrying, c.Service)+e.nextSerial(), c.NotBefore)
 		return
 	}
 	c.NotBefore = 0

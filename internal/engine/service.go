@@ -33,6 +33,7 @@ type service struct {
 	took       time.Duration
 	rest       time.Duration
 	resting    bool
+	congested  bool
 
 	stamp       int64
 	published   call.Load

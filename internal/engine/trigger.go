@@ -111,15 +111,20 @@ func (e *Engine) observeEvent(trigger string, event json.RawMessage) string {
 }
 
 func (e *Engine) tally(trigger string, change func(*TriggerState)) {
-	var state TriggerState
-	if stored := decode[TriggerState](e.store.Get(tableTriggers + trigger)); stored != nil {
-		state = *stored
-	}
+	state := StateOf(e.store, trigger)
 	if change(&state); state == (TriggerState{}) {
 		e.store.Delete(tableTriggers + trigger)
 	} else {
 		e.put(tableTriggers+trigger, &state)
 	}
+}
+
+// StateOf returns what a view of a seat's store has on a trigger.
+func StateOf(store kv.Reader, trigger string) (state TriggerState) {
+	if stored := decode[TriggerState](store.Get(tableTriggers + trigger)); stored != nil {
+		state = *stored
+	}
+	return state
 }
 
 // TriggerStates yields what a view of a seat's store has on each trigger, by name.

@@ -48,6 +48,7 @@ func (e *Engine) park(w *work, index string, timer int64) {
 	w.Index, w.Timer = index, timer
 	if index != "" {
 		e.store.Put(index, []byte(w.key()))
+		e.countDeferred(index, 1)
 	}
 	if timer != 0 {
 		e.setTimer(timer, w.key())
@@ -69,6 +70,7 @@ func (e *Engine) unpark(w *work) {
 func (e *Engine) unindex(w *work) {
 	if w.Index != "" {
 		e.store.Delete(w.Index)
+		e.countDeferred(w.Index, -1)
 	}
 	if w.Timer != 0 {
 		e.store.Delete(timerKey(w.Timer, w.key()))

@@ -5,7 +5,7 @@
 // A driver calls one method at a time, and has these duties:
 //
 //   - Call Tick before each group of events, and at Deadline.
-//   - After each group, call Cut, and then carry out Effects at once, in the order of their fields.
+//   - After each group, call Cut, and then carry out Effects at once, Hosted before Released.
 //   - Commit what Cut returns atomically, and then call Committed. Events go on meanwhile. Stop for
 //     good if a commit fails.
 //   - Deliver a session's envelopes in order. If one may have been lost, report Disconnected.

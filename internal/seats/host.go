@@ -37,6 +37,8 @@ type Config struct {
 	Chunk    int     // how many bytes of a seat are copied at a time; 0 for the default
 	Services []engine.Service
 	Triggers []engine.Trigger
+	// MaxBacklog is how many calls of one service may wait before that is reported; 0 for any number.
+	MaxBacklog int
 }
 
 // Host is the state machine of one peer's seats.
@@ -61,6 +63,7 @@ func New(config Config, now time.Time) (*Host, error) {
 	h := &Host{config: config, now: now, sessions: map[seating.Peer]bool{}}
 	h.group = engine.NewGroup(config.Self, config.Chart, config.World, now)
 	h.pause()
+	h.group.LimitBacklog(config.MaxBacklog)
 	h.group.Provide(config.Services)
 	var err error
 	h.keeper, err = mirror.New(mirror.Config{
