@@ -93,8 +93,8 @@ func (n *Node) Wait(ctx context.Context, id string, output any) error {
 	}
 }
 
-// Done is closed when the peer can do no more work: after Close, or because its store has failed.
-// Close then returns the reason.
+// Done is closed when the peer can do no more work: after Close, because its store has failed, or
+// because it is no longer a member. Close then returns the reason, or nil if the peer has left by itself.
 func (n *Node) Done() <-chan struct{} { return n.peer.stopped }
 
 // Close is Shutdown with a limit of 30 seconds.

@@ -118,6 +118,7 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	if err := p.registry.publish(ctx); err != nil {
 		return nil, err
 	}
+	p.stopWhenExpelled()
 	p.tasks.Go(p.sweepForever)
 	p.tasks.Go(p.fireForever)
 	for _, warning := range p.prepareTriggers(ctx, configured) {

@@ -2,6 +2,7 @@ package repo
 
 import (
 	"context"
+	"slices"
 
 	"github.com/osiris-hdb/osiris/internal/seating"
 	"github.com/osiris-hdb/osiris/repo/internal/backbone"
@@ -16,6 +17,9 @@ func (r *repo) Consult(ctx context.Context) error {
 }
 
 func (r *repo) Reseat(ctx context.Context, change seating.Change) error {
+	if self := r.Self().Peer; change.Depart == self || slices.Contains(change.Remove, self) {
+		return r.withdraw(ctx, change)
+	}
 	result, err := r.backbone.Write(ctx, backbone.Command{Reseat: &change})
 	if err != nil {
 		return err
@@ -27,15 +31,4 @@ func (r *repo) Reseat(ctx context.Context, change seating.Change) error {
 		r.awaitSpread(ctx)
 	}
 	return nil
-}
-
-func (r *repo) Expelled() <-chan struct{} { return r.expelled }
-
-// expel needs r.mu.
-func (r *repo) expel() {
-	select {
-	case <-r.expelled:
-	default:
-		close(r.expelled)
-	}
 }

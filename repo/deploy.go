@@ -191,12 +191,15 @@ func (r *repo) publishAgreed() error {
 
 // recordsOf returns a process's definition and fragments, with tombstones for those that are gone.
 func recordsOf(p backbone.Process, encoded []byte) ([]record.Record, error) {
-	whole, err := plan.Decode(encoded)
-	if err != nil {
-		return nil, err
+	var whole *plan.Process // a recovery may have lost that of an undeployed process
+	if !p.Undeployed {
+		var err error
+		if whole, err = plan.Decode(encoded); err != nil {
+			return nil, err
+		}
 	}
 	recordOf := func(id record.ID, part *plan.Process) record.Record {
-		if part == nil || p.Undeployed {
+		if part == nil {
 			return record.Record{ID: id, Version: p.Index, Deleted: true}
 		}
 		value := deployment{Number: p.Number, Deployed: p.Deployed, Plan: wire.Encode(part)}
@@ -204,7 +207,11 @@ func recordsOf(p backbone.Process, encoded []byte) ([]record.Record, error) {
 	}
 	records := []record.Record{recordOf(definitionID(p.Name), whole)}
 	for _, service := range p.Services {
-		records = append(records, recordOf(fragmentID(p.Name, service), process.Fragment(whole, service)))
+		var part *plan.Process
+		if whole != nil {
+			part = process.Fragment(whole, service)
+		}
+		records = append(records, recordOf(fragmentID(p.Name, service), part))
 	}
 	return records, nil
 }

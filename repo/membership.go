@@ -24,6 +24,7 @@ var (
 type membership struct {
 	Roster   backbone.Roster `cbor:"1,keyasint"`           // the newest seen
 	Founding bool            `cbor:"2,keyasint,omitempty"` // the backbone may not exist yet
+	Fate     fate            `cbor:"3,keyasint,omitempty"`
 }
 
 // enter returns the stored membership, or else makes one and stores it.
@@ -54,6 +55,8 @@ func enter(ctx context.Context, config cluster.Config) (m membership, joined boo
 func checkMember(config cluster.Config, m membership) error {
 	self, ok := m.Roster.Find(config.Host.ID())
 	switch {
+	case m.Fate != stays:
+		return m.Fate.explain(self.Name, config.Dir)
 	case !ok:
 		return api.Errorf(api.CodeInvalid, "the key in %s is not on the roster kept there; join again with an empty data folder", config.Dir)
 	case config.Name != "" && config.Name != self.Name:

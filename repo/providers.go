@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/call"
@@ -120,12 +121,13 @@ func (r *repo) heldServices(liveness backbone.Liveness) []api.Service {
 		service := api.Service{Name: name}
 		for _, p := range r.readProviders(name).providers {
 			host, _ := r.Member(seating.Peer(p.Seat))
+			charted, _ := liveness.Roster.Chart.Member(host.Peer)
 			labels := map[string]string{}
 			maps.Copy(labels, p.Labels)
 			service.Providers = append(service.Providers, api.Provider{
 				Peer: p.Peer, Concurrency: p.Concurrency, Cost: p.Cost, Labels: labels,
 				Load: float64(p.Load.Calls) / float64(max(p.Concurrency, 1)),
-				Up:   slices.Contains(liveness.Up, host.ID) && !p.Suspect && !p.Load.Broken,
+				Up:   slices.Contains(liveness.Up, host.ID) && !charted.Away(time.Now()) && !p.Suspect && !p.Load.Broken,
 			})
 		}
 		if service.Providers != nil {

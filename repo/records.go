@@ -118,7 +118,8 @@ func (r *repo) mayWrite(rec record.Record) bool {
 		_, listed := offered.Find(rec.Signer)
 		return listed
 	case definitionClass, fragmentClass:
-		return member && rec.Owner == "" // not only today's voters: a record outlasts its signer's term
+		_, former := roster.FindFormer(rec.Signer)
+		return (member || former) && rec.Owner == "" // a record outlasts its signer's term, and its membership
 	}
 	return member && rec.Owner != ""
 }

@@ -119,12 +119,20 @@ func (r *repo) start(ctx context.Context, joined bool) error {
 		return err
 	}
 	transport.ServeOpen(r.host, joinCall, r.admit)
+	transport.ServeOpen(r.host, standingCall, r.tellStanding)
+	transport.Serve(r.host, remainsCall, r.giveRemains)
 	transport.Serve(r.host, settleCall, r.settle)
 	transport.Serve(r.host, planCall, r.givePlan)
 	r.host.OnStranger(r.refreshRoster)
 	r.host.OnAddrsChanged(r.publishAddresses)
 	r.publishAddresses()
 	r.spawn(r.followDemand)
+	if !joined {
+		if err := r.checkStanding(ctx); err != nil {
+			return err
+		}
+	}
+	r.spawn(r.watchStanding)
 	if err := r.startBackbone(ctx); err != nil {
 		return err
 	}
@@ -155,6 +163,7 @@ func (r *repo) openReplica() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.replica, r.subscribed = replica, map[string]bool{}
+	r.dropRecords(r.membership.Roster.Former)
 	if err := r.resumeOffers(); err != nil {
 		return err
 	}

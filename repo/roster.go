@@ -99,13 +99,17 @@ func (r *repo) Peers(ctx context.Context) (api.Peers, error) {
 	addrs := r.roster.Load().addrs
 	var peers []api.Peer
 	for _, m := range liveness.Roster.Members {
-		status := "down"
-		if slices.Contains(liveness.Up, m.ID) {
+		charted, _ := liveness.Roster.Chart.Member(m.Peer())
+		status, until := "down", time.Time{}
+		if charted.Away(time.Now()) {
+			status, until = "away", time.Unix(0, charted.AwayUntil).UTC()
+		} else if slices.Contains(liveness.Up, m.ID) {
 			status = "up"
 		}
 		peers = append(peers, api.Peer{
 			Name: m.Name, ID: m.ID.String(), Status: status, Addresses: append([]string{}, addrs[m.ID]...),
 			Backbone: m.Role == backbone.Voter, Leader: m.ID == liveness.Leader, Self: m.ID == r.host.ID(),
+			AwayUntil: until, Leaving: charted.Leaving,
 		})
 	}
 	slices.SortFunc(peers, func(a, b api.Peer) int { return strings.Compare(a.Name, b.Name) })
@@ -150,9 +154,8 @@ func (r *repo) adopt(agreed backbone.Roster) error {
 	if agreed.Index <= r.membership.Roster.Index {
 		return nil
 	}
-	if _, listed := agreed.Find(r.host.ID()); !listed {
-		r.expel()
-		return nil
+	if r.expel(fateIn(agreed, r.membership.Roster, r.host.ID())); r.membership.Fate != stays {
+		return r.membership.Fate.explain(r.Self().Name, r.config.Dir)
 	}
 	next := r.membership
 	next.Roster = agreed
@@ -160,8 +163,11 @@ func (r *repo) adopt(agreed backbone.Roster) error {
 		r.adoptLater(agreed, err)
 		return err
 	}
+	gone := agreed.Former[min(len(r.membership.Roster.Former), len(agreed.Former)):]
 	r.membership = next
 	r.showRoster()
+	r.backbone.Adopted()
+	r.dropRecords(gone)
 	r.replica.Repair() // the sources may differ, and records of new members were refused
 	r.notify(cluster.Change{})
 	for topic := range r.subscribed {
@@ -170,6 +176,12 @@ func (r *repo) adopt(agreed backbone.Roster) error {
 		}
 	}
 	return nil
+}
+
+func (r *repo) dropRecords(gone []backbone.Former) {
+	for _, former := range gone {
+		r.replica.Drop(former.ID)
+	}
 }
 
 // adoptLater keeps trying the newest roster that could not be stored. It needs r.mu.
@@ -185,7 +197,7 @@ func (r *repo) adoptLater(agreed backbone.Roster, cause error) {
 	r.spawn(func() {
 		for stored := false; !stored && r.pause(storePause); {
 			r.mu.Lock()
-			if stored = r.adopt(*r.unstored) == nil; stored {
+			if stored = r.adopt(*r.unstored) == nil || r.membership.Fate != stays; stored {
 				r.unstored = nil
 			}
 			r.mu.Unlock()

@@ -2,6 +2,7 @@ package main
 
 import (
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +14,7 @@ func (a *app) peersCommand() *cobra.Command {
 	return listingCommand(a, &cobra.Command{
 		Use:   "peers",
 		Short: "List the members of the cluster",
-		Long:  "List the members of the cluster: which are up, and which vote in the backbone.",
+		Long:  "List the members of the cluster: which are up, away or leaving, and which vote in the backbone.",
 	}, (*api.Client).Peers, a.printPeers)
 }
 
@@ -29,7 +30,14 @@ func (a *app) printPeers(roster api.Peers) {
 		} else if peer.Backbone {
 			role = "voter"
 		}
-		rows = append(rows, render.Row{{Text: name}, render.Status(peer.Status), {Text: role}, {Text: strings.Join(peer.Addresses, " ")}})
+		status := render.Status(peer.Status)
+		if !peer.AwayUntil.IsZero() {
+			status.Text += " for " + render.Duration(time.Until(peer.AwayUntil).Round(time.Second))
+		}
+		if peer.Leaving {
+			status.Text += ", leaving"
+		}
+		rows = append(rows, render.Row{{Text: name}, status, {Text: role}, {Text: strings.Join(peer.Addresses, " ")}})
 	}
 	a.out.Table([]string{"NAME", "STATUS", "BACKBONE", "ADDRESSES"}, rows)
 }

@@ -116,7 +116,11 @@ func (a *app) up(ctx context.Context, config node.Config) error {
 	}
 	select {
 	case <-peer.Done():
-		return stoppedError(peer, peer.Close())
+		if err := peer.Close(); err != nil {
+			return stoppedError(peer, err)
+		}
+		a.log.Linef("Peer %s has left its cluster. Its data folder is of no more use.", peer.Name())
+		return nil
 	case <-running.Done():
 	}
 	patient, hurry := interruptible(ctx)

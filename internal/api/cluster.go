@@ -12,13 +12,15 @@ type Peers struct {
 
 // Peer is one member.
 type Peer struct {
-	Name      string   `json:"name"`
-	ID        string   `json:"id"`
-	Status    string   `json:"status"`   // up or down
-	Backbone  bool     `json:"backbone"` // a voter
-	Leader    bool     `json:"leader"`
-	Self      bool     `json:"self"`
-	Addresses []string `json:"addresses"`
+	Name      string    `json:"name"`
+	ID        string    `json:"id"`
+	Status    string    `json:"status"`   // up, down or away
+	Backbone  bool      `json:"backbone"` // a voter
+	Leader    bool      `json:"leader"`
+	Self      bool      `json:"self"`
+	Addresses []string  `json:"addresses"`
+	AwayUntil time.Time `json:"away_until,omitzero"`
+	Leaving   bool      `json:"leaving"`
 }
 
 // Ticket lets peers join.

@@ -88,6 +88,8 @@ type Repo interface {
 	Reseat(ctx context.Context, change seating.Change) error
 	// Expelled is closed once this peer knows that it is no longer a member.
 	Expelled() <-chan struct{}
+	// Expulsion then says why, or is nil if the peer has left by itself.
+	Expulsion() error
 	Peers(ctx context.Context) (api.Peers, error)
 	Invite(ctx context.Context, ttl time.Duration) (api.Ticket, error)
 

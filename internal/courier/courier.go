@@ -2,7 +2,8 @@
 //
 // It keeps nothing that must outlive it: an engine that resumes repeats what the backbone may lack.
 // One exchange is under way at a time, and the next carries all that came up meanwhile. While a
-// request waits in the table, a poll waits at the leader. Otherwise the courier is idle.
+// request waits in the table, a poll waits at the leader. Otherwise the courier only looks in now and
+// then, in case the backbone was recovered and has lost a release.
 package courier
 
 import (
@@ -25,8 +26,9 @@ const (
 	// until a request takes the receipt along.
 	receiptBatch = 1024
 
-	firstPause = 5 * time.Millisecond
-	longPause  = 250 * time.Millisecond
+	firstPause  = 5 * time.Millisecond
+	longPause   = 250 * time.Millisecond
+	lookInEvery = 10 * time.Second
 )
 
 // Courier serves one seat.
@@ -46,6 +48,8 @@ type Courier struct {
 	delivered uint64          // the last verdict given to the seat
 	heard     uint64          // the last that is durable there
 	receipted uint64          // the last that the table knows to be
+	era       uint64          // the table's
+	restated  uint64          // the last era for which the seat was asked to restate
 	stalled   bool
 }
 
@@ -87,8 +91,26 @@ func (c *Courier) Stalled() bool {
 func (c *Courier) Run(ctx context.Context) {
 	var polls sync.WaitGroup
 	polls.Go(func() { c.repeat(ctx, c.awaited, c.poll) })
+	polls.Go(func() { c.lookIn(ctx) })
 	c.repeat(ctx, c.unsent, c.exchange)
 	polls.Wait()
+}
+
+func (c *Courier) lookIn(ctx context.Context) {
+	ticker := time.NewTicker(lookInEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			c.mu.Lock()
+			if c.resumed {
+				poke(c.awaited)
+			}
+			c.mu.Unlock()
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 // repeat makes a trip whenever one is due, and again after a pause if it fails.
@@ -163,15 +185,22 @@ func (c *Courier) poll(ctx context.Context) error {
 func (c *Courier) take(reply locks.Reply, receipted uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.stalled, c.receipted = false, max(c.receipted, receipted)
-	if reply.More || reply.Mark < c.mark { // an old reply cannot tell that nothing waits
+	if reply.Era < c.era {
+		poke(c.awaited)
+		return
+	}
+	c.era, c.stalled, c.receipted = reply.Era, false, max(c.receipted, receipted)
+	if reply.More || reply.Mark < c.mark && !reply.Restate { // an old reply cannot tell that nothing waits
 		poke(c.awaited)
 	}
 	for len(c.requests) > 0 && c.requests[0].Number <= reply.Mark {
 		c.requests[0], c.requests = locks.Request{}, c.requests[1:]
 	}
 	reply.Verdicts = slices.DeleteFunc(reply.Verdicts, func(v locks.Verdict) bool { return v.Number <= c.delivered })
-	if len(reply.Verdicts) > 0 || reply.Mark > c.mark {
+	if reply.Restate = reply.Restate && c.restated < c.era; reply.Restate {
+		c.restated = c.era
+	}
+	if len(reply.Verdicts) > 0 || reply.Mark > c.mark || reply.Restate {
 		c.mark, c.delivered = max(c.mark, reply.Mark), c.delivered+uint64(len(reply.Verdicts))
 		c.deliver(reply)
 	}

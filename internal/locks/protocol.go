@@ -20,16 +20,26 @@ const (
 	Withdraw Kind = 2 // the Acquire numbered Ticket, if it still waits
 	Restart  Kind = 3 // release everything, but keep the owner's age
 	Release  Kind = 4
+	Restate  Kind = 5 // withdraw every Acquire of the home, and release the owners that it no longer has
 )
 
 // Request is one message from a home.
 type Request struct {
-	Number  uint64 `cbor:"1,keyasint"`
-	Kind    Kind   `cbor:"2,keyasint"`
-	Owner   string `cbor:"3,keyasint"` // the id of an instance that is nobody's child
-	Names   Names  `cbor:"4,keyasint,omitzero"`
-	Pivoted bool   `cbor:"5,keyasint,omitempty"` // the owner cannot be undone
-	Ticket  uint64 `cbor:"6,keyasint,omitempty"`
+	Number    uint64     `cbor:"1,keyasint"`
+	Kind      Kind       `cbor:"2,keyasint"`
+	Owner     string     `cbor:"3,keyasint"` // the id of an instance that is nobody's child
+	Names     Names      `cbor:"4,keyasint,omitzero"`
+	Pivoted   bool       `cbor:"5,keyasint,omitempty"` // the owner cannot be undone
+	Ticket    uint64     `cbor:"6,keyasint,omitempty"`
+	Statement *Statement `cbor:"7,keyasint,omitempty"` // of a Restate
+}
+
+// Statement is where a home stands. It stands in for all its earlier requests, and is followed by a
+// new Acquire for each that still waits.
+type Statement struct {
+	Era    uint64   `cbor:"1,keyasint,omitempty"` // of the Reply that asked for it
+	Heard  uint64   `cbor:"2,keyasint,omitempty"`
+	Owners []string `cbor:"3,keyasint,omitempty"`
 }
 
 // Size returns about how many bytes the request takes.
@@ -62,4 +72,6 @@ type Reply struct {
 	Mark     uint64    `cbor:"1,keyasint,omitempty"` // the last request taken
 	Verdicts []Verdict `cbor:"2,keyasint,omitempty"` // in order, from the first that was not heard
 	More     bool      `cbor:"3,keyasint,omitempty"` // further verdicts are there, or will come unasked
+	Era      uint64    `cbor:"4,keyasint,omitempty"` // grows when the table is recovered from a log that may be behind
+	Restate  bool      `cbor:"5,keyasint,omitempty"` // the table passes over the home's requests until it has a Statement
 }

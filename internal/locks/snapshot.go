@@ -78,6 +78,7 @@ type snapshot struct {
 	Homes  map[wire.Seat]*home    `cbor:"2,keyasint,omitempty"`
 	Owners map[string]storedOwner `cbor:"3,keyasint,omitempty"`
 	Locks  []Lock                 `cbor:"4,keyasint,omitempty"`
+	Era    uint64                 `cbor:"5,keyasint,omitempty"`
 }
 
 type storedOwner struct {
@@ -89,7 +90,7 @@ type storedOwner struct {
 
 // Snapshot encodes the table. Equal tables give equal bytes.
 func (t *Table) Snapshot() []byte {
-	s := snapshot{Ages: t.ages, Homes: t.homes, Owners: map[string]storedOwner{}, Locks: t.Locks()}
+	s := snapshot{Ages: t.ages, Era: t.era, Homes: t.homes, Owners: map[string]storedOwner{}, Locks: t.Locks()}
 	for id, o := range t.owners {
 		stored := storedOwner{Seat: o.seat, Age: o.age, Pivoted: o.pivoted}
 		for _, w := range o.waits {
@@ -110,7 +111,7 @@ func Restore(data []byte) (*Table, error) {
 	if err := wire.Decode(data, &s); err != nil {
 		return nil, err
 	}
-	t.ages = s.Ages
+	t.ages, t.era = s.Ages, s.Era
 	maps.Copy(t.homes, s.Homes)
 	waits := map[Waiter]*wait{}
 	for id, stored := range s.Owners {

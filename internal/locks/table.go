@@ -19,12 +19,14 @@ type Table struct {
 	owners map[string]*owner
 	names  map[string]*name
 	ages   uint64
+	era    uint64
 }
 
 type home struct {
 	Mark     uint64    `cbor:"1,keyasint,omitempty"`
 	Given    uint64    `cbor:"2,keyasint,omitempty"` // the number of the last verdict
 	Verdicts []Verdict `cbor:"3,keyasint,omitempty"`
+	Era      uint64    `cbor:"4,keyasint,omitempty"` // the table's, unless it owes a Statement
 	waiting  int
 }
 
@@ -72,24 +74,31 @@ func (t *Table) Apply(x Exchange) Reply {
 	h := t.home(x.Seat)
 	h.Verdicts = h.after(x.Heard)
 	for _, r := range x.Requests {
-		if r.Number == h.Mark+1 {
+		if s := r.Statement; h.Era != t.era && s != nil && s.Era == t.era {
+			h.Era, h.Mark, h.Given, h.Verdicts = t.era, r.Number-1, s.Heard, nil
+		}
+		if h.Era == t.era && r.Number == h.Mark+1 {
 			h.Mark++
 			t.take(x.Seat, r)
 		}
 	}
-	return t.Peek(x.Seat, x.Heard)
+	reply := t.Peek(x.Seat, x.Heard)
+	if reply.Restate && len(x.Requests) > 0 {
+		reply.Mark = x.Requests[len(x.Requests)-1].Number // so that the statement's turn comes
+	}
+	return reply
 }
 
 // Peek returns what the table has for a home that has heard so many verdicts, and changes nothing.
 func (t *Table) Peek(seat wire.Seat, heard uint64) Reply {
 	h := t.homes[seat]
-	if h == nil {
-		return Reply{}
+	if h == nil || h.Era != t.era {
+		return Reply{Era: t.era, Restate: t.era != 0}
 	}
 	verdicts := h.after(heard)
 	return Reply{
 		Mark: h.Mark, Verdicts: slices.Clone(verdicts[:min(len(verdicts), maxVerdicts)]),
-		More: h.waiting > 0 || len(verdicts) > maxVerdicts,
+		More: h.waiting > 0 || len(verdicts) > maxVerdicts, Era: t.era,
 	}
 }
 
@@ -123,13 +132,15 @@ func (t *Table) take(seat wire.Seat, r Request) {
 		}
 		o.pivoted = o.pivoted || r.Pivoted
 		t.acquire(o, r)
+	case r.Statement != nil:
+		t.clear(seat, r.Statement.Owners)
 	case o == nil:
 	case r.Kind == Withdraw:
 		if i := slices.IndexFunc(o.waits, func(w *wait) bool { return w.ticket == r.Ticket }); i >= 0 {
 			t.promote(t.dequeue(o.waits[i]))
 		}
 	default:
-		t.release(o)
+		t.promote(t.vacate(o))
 		if r.Kind == Release {
 			delete(t.owners, o.id)
 		}
@@ -262,14 +273,15 @@ func (t *Table) dequeueAll(o *owner) (names []*name) {
 	return names
 }
 
-func (t *Table) release(o *owner) {
+// vacate takes an owner off all its names, and returns them.
+func (t *Table) vacate(o *owner) []*name {
 	for _, n := range o.held {
 		n.holders.Delete(o.id)
 		n.written = false
 	}
 	freed := append(t.dequeueAll(o), o.held...)
 	o.held = nil
-	t.promote(freed)
+	return freed
 }
 
 // promote grants what can be granted now that something has left these names, and forgets those

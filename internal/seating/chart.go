@@ -105,7 +105,7 @@ func (c Chart) Gone(seat wire.Seat) bool {
 		last = c.LastMirrored
 	}
 	_, placed := c.seatIndex(seat)
-	return seat <= last && !placed
+	return seat != 0 && seat <= last && !placed
 }
 
 // Staying returns the members that are not leaving.

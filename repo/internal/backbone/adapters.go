@@ -3,6 +3,7 @@ package backbone
 import (
 	"context"
 	"net"
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,7 +14,8 @@ import (
 	"github.com/osiris-hdb/osiris/internal/transport"
 )
 
-const raftProtocol = "raft"
+// raftProtocol keeps the voters from before a recovery away from those after it.
+func raftProtocol(era uint64) string { return "raft/" + strconv.FormatUint(era, 10) }
 
 // Raft knows a server by its peer id alone, so a peer may change its addresses.
 func serverID(id transport.PeerID) raft.ServerID           { return raft.ServerID(id.String()) }
@@ -30,6 +32,7 @@ type streamLayer struct {
 	net.Listener
 	ctx  context.Context
 	host *transport.Host
+	era  uint64
 }
 
 func (l streamLayer) Accept() (net.Conn, error) { return l.bind(l.Listener.Accept()) }
@@ -37,7 +40,7 @@ func (l streamLayer) Accept() (net.Conn, error) { return l.bind(l.Listener.Accep
 func (l streamLayer) Dial(address raft.ServerAddress, timeout time.Duration) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(l.ctx, timeout)
 	defer cancel()
-	return l.bind(l.host.Dial(ctx, peerOf(string(address)), raftProtocol))
+	return l.bind(l.host.Dial(ctx, peerOf(string(address)), raftProtocol(l.era)))
 }
 
 func (l streamLayer) bind(conn net.Conn, err error) (net.Conn, error) {

@@ -6,6 +6,7 @@ package backbone
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -40,6 +41,10 @@ type Backbone struct {
 	term   atomic.Pointer[term]   // set while this peer leads and has applied the whole log
 	hint   atomic.Pointer[transport.PeerID]
 
+	attended atomic.Pointer[time.Time] // by a leader's heartbeat
+	doubts   chan transport.PeerID
+	adopted  chan struct{} // the roster may be of a later era than the server
+
 	write    *Route[Command, Result]
 	liveness *Route[struct{}, Liveness]
 	consult  *Route[struct{}, Roster]
@@ -57,7 +62,7 @@ type Backbone struct {
 // New returns a Backbone that can reach the leader. Start makes it take part.
 func New(config Config) *Backbone {
 	b := &Backbone{Config: config, fsm: &fsm{state: newState()}, claims: make(chan pendingClaim, maxClaimBatch)}
-	b.rescheduled = make(chan struct{}, 1)
+	b.rescheduled, b.adopted, b.doubts = make(chan struct{}, 1), make(chan struct{}, 1), make(chan transport.PeerID, 1)
 	b.ctx, b.cancel = context.WithCancel(context.Background())
 	b.write = NewRoute(b, "write", b.commit)
 	b.liveness = NewRoute(b, "liveness", b.reportLiveness)
@@ -80,6 +85,7 @@ func (b *Backbone) Start(ctx context.Context) error {
 	if err := b.serve(false); err != nil {
 		return err
 	}
+	b.tasks.Go(b.followEra)
 	if slices.Equal(roster.Voters(), []transport.PeerID{b.Host.ID()}) {
 		// A failure shows in the first write; the peer can work without it.
 		_, _ = b.liveness.Insist(ctx, struct{}{}, heartbeatTime)
@@ -92,6 +98,7 @@ func (b *Backbone) Found(ctx context.Context, cluster string, founder Member) (R
 	if err := b.serve(true); err != nil {
 		return Roster{}, err
 	}
+	b.tasks.Go(b.followEra)
 	result, err := b.Write(ctx, Command{Found: &Admission{Cluster: cluster, Member: founder}})
 	if err != nil {
 		return Roster{}, err
@@ -107,6 +114,10 @@ func (b *Backbone) Write(ctx context.Context, c Command) (Result, error) {
 
 // commit is Write on the leader.
 func (b *Backbone) commit(ctx context.Context, _ transport.PeerID, c Command) (Result, error) {
+	t := b.term.Load()
+	if t == nil {
+		return Result{}, errNotLeader
+	}
 	c.Time = time.Now().UTC()
 	if c.Join != nil {
 		// Anyone can ask to join, so a refusal must not cost an entry of the log.
@@ -114,13 +125,21 @@ func (b *Backbone) commit(ctx context.Context, _ transport.PeerID, c Command) (R
 			return Result{}, refusal
 		}
 	}
-	result, err := b.server.Load().apply(ctx, c)
+	if c.Reseat != nil {
+		done, err := t.makeWay(ctx, *c.Reseat)
+		if err != nil {
+			return Result{}, err
+		}
+		defer done()
+	}
+	result, err := t.apply(ctx, c)
 	if err != nil {
 		b.Logger.Debug("a write was not committed", "error", err)
 		return Result{}, errNotLeader
 	}
-	if t := b.term.Load(); t != nil && c.Claim == nil && c.Release == nil && c.Exchange == nil {
+	if c.Claim == nil && c.Release == nil && c.Exchange == nil {
 		poke(t.unpublished)
+		poke(t.unsettled)
 		poke(b.rescheduled)
 	}
 	return result, orNil(result.Refusal)
@@ -145,12 +164,9 @@ func (b *Backbone) Plan(hash string) []byte {
 // Close stops this peer's part. It stays a voter if it is one.
 func (b *Backbone) Close() error {
 	b.cancel()
-	var err error
-	if s := b.server.Load(); s != nil {
-		err = s.close()
-	}
+	err := b.stopServer()
 	b.tasks.Wait()
-	return err
+	return errors.Join(err, b.stopServer()) // a change of era may have started another meanwhile
 }
 
 // poke wakes the reader of a channel with room for one.

@@ -31,7 +31,7 @@ func (f *fsm) Apply(entry *raft.Log) any {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if c.Exchange != nil && f.exchanged != nil {
+	if (c.Exchange != nil || c.Reseat != nil) && f.exchanged != nil {
 		close(f.exchanged)
 		f.exchanged = nil
 	}

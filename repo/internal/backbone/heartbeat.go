@@ -2,6 +2,7 @@ package backbone
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -16,13 +17,16 @@ const (
 )
 
 type heartbeat struct {
-	FromLeader bool `cbor:"1,keyasint,omitempty"`
+	FromLeader bool   `cbor:"1,keyasint,omitempty"`
+	Era        uint64 `cbor:"2,keyasint,omitempty"`
 }
 
 type heartbeatReply struct {
-	Eligible bool             `cbor:"1,keyasint,omitempty"` // its Raft server runs, and it is willing to vote
-	LogIndex uint64           `cbor:"2,keyasint,omitempty"`
-	Leader   transport.PeerID `cbor:"3,keyasint,omitempty"` // as far as its Raft server knows
+	Eligible  bool             `cbor:"1,keyasint,omitempty"` // its Raft server runs, and it is willing to vote
+	LogIndex  uint64           `cbor:"2,keyasint,omitempty"`
+	Leader    transport.PeerID `cbor:"3,keyasint,omitempty"` // as far as its Raft server knows
+	Unwilling bool             `cbor:"4,keyasint,omitempty"` // to vote; one that is just starting is neither
+	Era       uint64           `cbor:"5,keyasint,omitempty"`
 }
 
 // Liveness says which members are up.
@@ -99,20 +103,48 @@ func (b *Backbone) greet(ctx context.Context, from transport.PeerID, _ struct{})
 }
 
 func (b *Backbone) sendHeartbeat(ctx context.Context, peer transport.PeerID, beat heartbeat) (heartbeatReply, error) {
+	if !beat.FromLeader {
+		beat.Era = b.Roster().Era
+	}
 	if peer == b.Host.ID() {
 		return b.answerHeartbeat(ctx, peer, beat)
 	}
 	ctx, cancel := context.WithTimeout(ctx, heartbeatTime)
 	defer cancel()
-	return transport.Ask[heartbeatReply](ctx, b.Host, peer, heartbeatProtocol, beat)
+	reply, err := transport.Ask[heartbeatReply](ctx, b.Host, peer, heartbeatProtocol, beat)
+	if reply.Era > beat.Era || errors.Is(err, transport.ErrRefused) {
+		b.doubt(peer)
+	}
+	return reply, err
 }
 
 func (b *Backbone) answerHeartbeat(_ context.Context, from transport.PeerID, beat heartbeat) (heartbeatReply, error) {
-	if beat.FromLeader {
+	reply := heartbeatReply{Unwilling: !b.Eligible, Era: b.Roster().Era}
+	switch {
+	case beat.Era > reply.Era:
+		b.doubt(from)
+	case beat.Era == reply.Era && beat.FromLeader:
 		b.hint.Store(&from)
+		b.attended.Store(new(time.Now()))
 	}
-	if s := b.server.Load(); s != nil {
-		return heartbeatReply{Eligible: b.Eligible, LogIndex: s.raft.LastIndex(), Leader: s.leader()}, nil
+	if s := b.server.Load(); s != nil && s.era == beat.Era {
+		reply.Eligible, reply.LogIndex, reply.Leader = b.Eligible, s.raft.LastIndex(), s.leader()
 	}
-	return heartbeatReply{}, nil
+	return reply, nil
+}
+
+// Neglected tells whether no leader has sent a heartbeat lately, as none does to a former member.
+func (b *Backbone) Neglected() bool {
+	last := b.attended.Load()
+	return last == nil || time.Since(*last) > 2*heartbeatEvery
+}
+
+// Doubts yields members that have refused this peer, or are of a later era.
+func (b *Backbone) Doubts() <-chan transport.PeerID { return b.doubts }
+
+func (b *Backbone) doubt(peer transport.PeerID) {
+	select {
+	case b.doubts <- peer:
+	default: // the next heartbeat will raise it again
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
@@ -76,6 +77,9 @@ func (b *Backbone) holdPoll(ctx context.Context, _ transport.PeerID, p poll) (lo
 	if t == nil {
 		return locks.Reply{}, errNotLeader
 	}
+	if refusal := read(b.fsm, func(s *state) *api.Error { return s.refuseGone(p.Seat) }); refusal != nil {
+		return locks.Reply{}, refusal
+	}
 	expired := time.After(pollTime)
 	for {
 		reply, changed := b.fsm.peek(p)
@@ -94,7 +98,7 @@ func (b *Backbone) holdPoll(ctx context.Context, _ transport.PeerID, p poll) (lo
 	}
 }
 
-// peek also returns a channel that the next exchange closes.
+// peek also returns a channel that is closed when the table may have changed.
 func (f *fsm) peek(p poll) (locks.Reply, <-chan struct{}) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

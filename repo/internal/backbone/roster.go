@@ -38,6 +38,25 @@ type Roster struct {
 	Index   uint64        `cbor:"2,keyasint,omitempty"` // of the log entry that last changed it
 	Members []Member      `cbor:"3,keyasint,omitempty"`
 	Chart   seating.Chart `cbor:"4,keyasint"` // has the same members
+	Former  []Former      `cbor:"5,keyasint,omitempty"`
+	// Era is the index at which the log began anew in the last recovery, and Basis the chart then.
+	// Peers of different eras share no Raft and no leader.
+	Era   uint64         `cbor:"6,keyasint,omitempty"`
+	Basis *seating.Chart `cbor:"7,keyasint,omitempty"`
+}
+
+// Former is a peer that was a member, and can never be one again.
+type Former struct {
+	ID   transport.PeerID `cbor:"1,keyasint"`
+	Left bool             `cbor:"2,keyasint,omitempty"` // by itself; else it was removed
+}
+
+// FindFormer returns the former member with an id.
+func (r Roster) FindFormer(id transport.PeerID) (Former, bool) {
+	if i := slices.IndexFunc(r.Former, func(f Former) bool { return f.ID == id }); i >= 0 {
+		return r.Former[i], true
+	}
+	return Former{}, false
 }
 
 // Admit returns the roster with one more member, to which it gives its seats.

@@ -36,6 +36,11 @@ type Route[Request, Reply any] struct {
 	held     bool // the leader keeps requests waiting, so a late answer is no reason for doubt
 }
 
+type addressed[Request any] struct {
+	Era     uint64  `cbor:"1,keyasint,omitempty"`
+	Request Request `cbor:"2,keyasint"`
+}
+
 type routed[Reply any] struct {
 	Reply    *Reply           `cbor:"1,keyasint,omitempty"` // nil from a peer that does not lead
 	Redirect transport.PeerID `cbor:"2,keyasint,omitempty"`
@@ -50,9 +55,9 @@ func NewRoute[Request, Reply any](
 	return r
 }
 
-func (r *Route[Request, Reply]) answer(ctx context.Context, from transport.PeerID, request Request) (routed[Reply], error) {
-	if r.backbone.term.Load() != nil {
-		if reply, err := r.handle(ctx, from, request); !errors.Is(err, errNotLeader) {
+func (r *Route[Request, Reply]) answer(ctx context.Context, from transport.PeerID, a addressed[Request]) (routed[Reply], error) {
+	if t := r.backbone.term.Load(); t != nil && t.era == a.Era {
+		if reply, err := r.handle(ctx, from, a.Request); !errors.Is(err, errNotLeader) {
 			return routed[Reply]{Reply: &reply}, err
 		}
 	}
@@ -158,10 +163,11 @@ func (r *Route[Request, Reply]) Insist(ctx context.Context, request Request, wit
 }
 
 func (r *Route[Request, Reply]) ask(ctx context.Context, peer transport.PeerID, request Request) (routed[Reply], error) {
+	a := addressed[Request]{r.backbone.Roster().Era, request}
 	if peer == r.backbone.Host.ID() {
-		return r.answer(ctx, peer, request)
+		return r.answer(ctx, peer, a)
 	}
-	return transport.Ask[routed[Reply]](ctx, r.backbone.Host, peer, r.protocol, request)
+	return transport.Ask[routed[Reply]](ctx, r.backbone.Host, peer, r.protocol, a)
 }
 
 // likelyLeader returns "" if this peer has no idea.

@@ -21,16 +21,21 @@ const (
 	electionTime = 1500 * time.Millisecond
 	// An idle leader calls each follower every tenth to fifth of its own time-out, and about once per
 	// commitTime, so these two set the idle cost. Only the leader's state must be fresh.
-	leaderTime = 3500 * time.Millisecond
-	commitTime = 2 * time.Second
-	rpcTime    = 10 * time.Second
-	cachedLogs = 64
+	leaderTime    = 3500 * time.Millisecond
+	commitTime    = 2 * time.Second
+	rpcTime       = 10 * time.Second
+	cachedLogs    = 64
+	keptSnapshots = 2
 )
 
 // server is this peer's Raft.
 type server struct {
-	raft *raft.Raft
-	logs *recovery.Log
+	raft   *raft.Raft
+	logs   *recovery.Log
+	era    uint64
+	ctx    context.Context
+	cancel context.CancelFunc
+	done   chan struct{} // closed once it begins no more terms
 }
 
 // HasLog tells whether a data folder holds a backbone's log.
@@ -41,19 +46,22 @@ func HasLog(dir string) bool {
 
 func (b *Backbone) serve(found bool) error {
 	path := filepath.Join(b.Dir, logFile)
-	logs, err := recovery.OpenLog(b.Dir)
+	era := b.Roster().Era
+	logs, err := openLog(b.Dir, era)
 	if err != nil {
 		return fmt.Errorf("open %s: %w", path, err)
 	}
-	r, err := b.startRaft(logs, found)
-	if err != nil {
+	s := &server{logs: logs, era: era, done: make(chan struct{})}
+	s.ctx, s.cancel = context.WithCancel(b.ctx)
+	if s.raft, err = b.startRaft(s, found); err != nil {
+		s.cancel()
 		return errors.Join(fmt.Errorf("start the backbone from %s: %w", path, err), logs.Close())
 	}
-	b.server.Store(&server{raft: r, logs: logs})
+	b.server.Store(s)
 	// Raft campaigns at once when its time-out is lowered, however little. Starting with a really
 	// short one would also shorten the leader's lease, which cannot be raised later.
-	setTimeout(r, electionTime)
-	b.tasks.Go(func() { b.followLeadership(r) })
+	setTimeout(s.raft, electionTime)
+	b.tasks.Go(func() { b.followLeadership(s) })
 	return nil
 }
 
@@ -65,14 +73,14 @@ func setTimeout(r *raft.Raft, timeout time.Duration) {
 	}
 }
 
-func (b *Backbone) startRaft(logs *recovery.Log, found bool) (*raft.Raft, error) {
-	config := raft.DefaultConfig()
+func (b *Backbone) startRaft(s *server, found bool) (*raft.Raft, error) {
+	logs, config := s.logs, raft.DefaultConfig()
 	config.LocalID, config.Logger = serverID(b.Host.ID()), raftLogger{b.Logger.Named("raft")}
 	config.HeartbeatTimeout, config.ElectionTimeout = electionTime+1, electionTime+1
 	config.LeaderLeaseTimeout, config.CommitTimeout = electionTime, commitTime
 	config.BatchApplyCh, config.ShutdownOnRemove = true, false
 
-	snapshots, err := raft.NewFileSnapshotStoreWithLogger(b.Dir, 2, config.Logger)
+	snapshots, err := raft.NewFileSnapshotStoreWithLogger(b.Dir, keptSnapshots, config.Logger)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +89,7 @@ func (b *Backbone) startRaft(logs *recovery.Log, found bool) (*raft.Raft, error)
 		return nil, err
 	}
 	network := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
-		Stream:  streamLayer{Listener: b.Host.Listen(raftProtocol), ctx: b.ctx, host: b.Host},
+		Stream:  streamLayer{Listener: b.Host.Listen(raftProtocol(s.era)), ctx: s.ctx, host: b.Host, era: s.era},
 		Logger:  config.Logger,
 		MaxPool: 2, MaxRPCsInFlight: 1, Timeout: rpcTime,
 	})
@@ -117,13 +125,32 @@ func (s *server) apply(ctx context.Context, c Command) (Result, error) {
 	return applied.Response().(Result), nil
 }
 
+// await gives up when the server stops, since Raft leaves what it has queued by then unanswered.
+func await(ctx context.Context, future raft.Future) error {
+	outcome := make(chan error, 1)
+	go func() { outcome <- future.Error() }()
+	select {
+	case err := <-outcome:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
 func (s *server) leader() transport.PeerID {
 	_, id := s.raft.LeaderWithID()
 	return peerOf(string(id))
 }
 
-func (s *server) close() error {
-	return errors.Join(s.raft.Shutdown().Error(), s.logs.Close())
+func (b *Backbone) stopServer() error {
+	s := b.server.Swap(nil)
+	if s == nil {
+		return nil
+	}
+	s.cancel()
+	err := s.raft.Shutdown().Error()
+	<-s.done
+	return errors.Join(err, s.logs.Close())
 }
 
 func rolesOf(configuration raft.Configuration) map[transport.PeerID]Role {

@@ -11,6 +11,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/expr"
+	"github.com/osiris-hdb/osiris/internal/ident"
 	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/transport"
 )
@@ -88,6 +89,9 @@ func (s *state) apply(index uint64, c Command) Result {
 	case c.Release != nil:
 		return s.release(c.Release)
 	case c.Exchange != nil:
+		if refusal := s.refuseGone(c.Exchange.Seat); refusal != nil {
+			return Result{Refusal: refusal}
+		}
 		s.heardFrom(c.Exchange.Requests)
 		return Result{Verdicts: s.Locks.Apply(*c.Exchange)}
 	}
@@ -108,6 +112,9 @@ func (s *state) vet(a Admission, now time.Time) *api.Error {
 	const remedy = "get a new one with `osiris invite` on a member"
 	if a.Cluster != s.Roster.Cluster {
 		return api.Errorf(api.CodeInvalid, "the ticket is for another cluster; %s", remedy)
+	}
+	if _, gone := s.Roster.FindFormer(a.Member.ID); gone {
+		return api.Errorf(api.CodeInvalid, "this peer has left the cluster or was removed from it; join again from an empty data folder")
 	}
 	if m, ok := s.Roster.Find(a.Member.ID); ok {
 		if m.Name != a.Member.Name {
@@ -206,7 +213,9 @@ func (s *state) claim(claims []cluster.Claim, now time.Time) Result {
 		key := claimKey(c)
 		holder, held := s.Claims[key]
 		granted := !held
-		if c.Occurrence != 0 {
+		if s.Roster.Chart.Gone(ident.Home(c.Instance)) {
+			granted = false
+		} else if c.Occurrence != 0 {
 			granted = s.fire(c, now)
 		}
 		if granted {

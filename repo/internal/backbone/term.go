@@ -6,8 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hashicorp/raft"
-
 	"github.com/osiris-hdb/osiris/internal/transport"
 )
 
@@ -20,12 +18,13 @@ const (
 // term is the work of a leader: heartbeats, choosing voters and publishing.
 type term struct {
 	*Backbone
-	raft        *raft.Raft
+	*server
 	began       time.Time
 	ended       <-chan struct{}
 	unpublished chan struct{}
 	unsettled   chan struct{} // the voters may need a change
 	timetables  sync.Map      // by cron and zone
+	reshuffling chan struct{} // full while the voters are being changed
 
 	mu      sync.Mutex
 	pulses  map[transport.PeerID]pulse
@@ -40,31 +39,34 @@ type pulse struct {
 }
 
 // followLeadership runs a term for each election that this peer wins.
-func (b *Backbone) followLeadership(r *raft.Raft) {
-	end := func() {}
+func (b *Backbone) followLeadership(s *server) {
+	defer close(s.done)
+	r, end := s.raft, func() {}
 	for {
 		select {
 		case leading := <-r.LeaderCh():
 			b.term.Store(nil)
 			end()
-			if leading && r.Barrier(0).Error() == nil {
+			if leading && await(s.ctx, r.Barrier(0)) == nil {
 				setTimeout(r, leaderTime)
-				end = b.beginTerm(r)
+				end = b.beginTerm(s)
 			} else {
 				setTimeout(r, electionTime)
 			}
-		case <-b.ctx.Done():
+		case <-time.After(s.patience()):
+			b.hurryElection(s)
+		case <-s.ctx.Done():
 			b.term.Store(nil)
 			return
 		}
 	}
 }
 
-func (b *Backbone) beginTerm(r *raft.Raft) (end context.CancelFunc) {
-	ctx, end := context.WithCancel(b.ctx)
+func (b *Backbone) beginTerm(s *server) (end context.CancelFunc) {
+	ctx, end := context.WithCancel(s.ctx)
 	t := &term{
-		Backbone: b, raft: r, began: time.Now().UTC(), ended: ctx.Done(),
-		unpublished: make(chan struct{}, 1), unsettled: make(chan struct{}, 1),
+		Backbone: b, server: s, began: time.Now().UTC(), ended: ctx.Done(),
+		unpublished: make(chan struct{}, 1), unsettled: make(chan struct{}, 1), reshuffling: make(chan struct{}, 1),
 		pulses: map[transport.PeerID]pulse{}, probing: map[transport.PeerID]bool{},
 	}
 	b.Logger.Debug("this peer leads the backbone")
@@ -123,7 +125,7 @@ func (t *term) setProbing(peer transport.PeerID, probing bool) (changed bool) {
 
 func (t *term) probe(ctx context.Context, peer transport.PeerID) pulse {
 	sent := time.Now()
-	reply, err := t.sendHeartbeat(ctx, peer, heartbeat{FromLeader: true})
+	reply, err := t.sendHeartbeat(ctx, peer, heartbeat{FromLeader: true, Era: t.era})
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	p, known := t.pulses[peer]
@@ -149,40 +151,69 @@ func (t *term) pulse(peer transport.PeerID) (p pulse, known bool) {
 func (t *term) standings() []standing {
 	roles := rolesOf(t.raft.GetConfiguration().Configuration())
 	var members []standing
-	for _, m := range t.roster().Members {
+	roster := t.roster()
+	for _, m := range roster.Members {
 		p, known := t.pulse(m.ID)
+		charted, _ := roster.Chart.Member(m.Peer())
+		away := charted.Away(time.Now())
 		members = append(members, standing{
 			id: m.ID, role: roles[m.ID], leader: m.ID == t.Host.ID(),
-			eligible: p.up && p.Eligible,
-			unfit:    known && time.Since(p.heard) > replaceAfter || p.up && !p.Eligible,
+			up: p.up, able: p.up && p.Eligible,
+			eligible: p.up && p.Eligible && !away && !charted.Leaving,
+			unfit:    !away && (known && time.Since(p.heard) > replaceAfter || p.up && p.Unwilling || charted.Leaving),
 		})
 	}
 	return members
 }
 
 func (t *term) settleVoters(ctx context.Context) {
-	var err error
-	switch next := nextReshuffle(t.standings()); {
-	case next.promote != nil:
-		err = t.promote(ctx, next.promote)
-	case next.demote != "":
-		err = t.raft.DemoteVoter(serverID(next.demote), 0, 0).Error()
-	case next.dismiss != "":
-		if err = t.awaitLog(ctx, next.dismiss); err == nil {
-			err = t.raft.RemoveServer(serverID(next.dismiss), 0, 0).Error()
-		}
-	default:
+	done, err := t.beginReshuffle(ctx)
+	if err != nil {
 		return
 	}
-	if err == nil {
-		err = t.raft.Barrier(0).Error() // the roster must show the change before it is published
+	defer done()
+	next := nextReshuffle(t.standings())
+	if next.none() {
+		return
 	}
-	poke(t.unpublished)
-	if err == nil {
+	if err := t.carryOut(ctx, next); err == nil {
 		poke(t.unsettled)
 	} else if ctx.Err() == nil {
 		t.Logger.Debug("the voters were not changed; trying again soon", "error", err)
 	}
+}
+
+func (t *term) beginReshuffle(ctx context.Context) (done func(), err error) {
+	select {
+	case t.reshuffling <- struct{}{}:
+		return func() { <-t.reshuffling }, nil
+	case <-ctx.Done():
+		return nil, errNotLeader
+	}
+}
+
+func (t *term) carryOut(ctx context.Context, step reshuffle) (err error) {
+	defer poke(t.unpublished)
+	switch {
+	case step.promote != nil:
+		err = t.promote(ctx, step.promote)
+	case step.demote != "":
+		err = await(t.server.ctx, t.raft.DemoteVoter(serverID(step.demote), 0, 0))
+	case step.dismiss != "":
+		if err = t.awaitLog(ctx, step.dismiss); err == nil {
+			err = await(t.server.ctx, t.raft.RemoveServer(serverID(step.dismiss), 0, 0))
+		}
+	case step.evict != "":
+		err = await(t.server.ctx, t.raft.RemoveServer(serverID(step.evict), 0, 0))
+	case step.crown != "":
+		if err = await(t.server.ctx, t.raft.LeadershipTransferToServer(serverID(step.crown), serverAddress(step.crown))); err == nil {
+			err = errNotLeader
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return await(t.server.ctx, t.raft.Barrier(0)) // the roster must show the change before it is published
 }
 
 // promote gives votes only to peers that have just shown the whole log: a dead voter would cost a

@@ -11,8 +11,10 @@ type standing struct {
 	id       transport.PeerID
 	role     Role
 	leader   bool
-	eligible bool // it answers heartbeats, and is willing to vote
-	unfit    bool // it has been silent for long, or is no longer willing
+	up       bool // it answers heartbeats
+	able     bool // it is up, and willing to vote
+	eligible bool // it is able, and neither away nor leaving
+	unfit    bool // it is not away, and has been silent for long, is no longer willing, or is leaving
 }
 
 // reshuffle is the next change of the backbone. At most one field is set.
@@ -20,7 +22,11 @@ type reshuffle struct {
 	promote []transport.PeerID // all are caught up before the first is promoted
 	demote  transport.PeerID
 	dismiss transport.PeerID // a learner that is not needed
+	evict   transport.PeerID // a voter or learner that is about to be no member
+	crown   transport.PeerID // a voter that takes the lead
 }
+
+func (r reshuffle) none() bool { return r.promote == nil && r.demote+r.dismiss+r.evict+r.crown == "" }
 
 // nextReshuffle takes one step towards an odd number of fit voters. Members come in seat order.
 func nextReshuffle(members []standing) reshuffle {
@@ -41,16 +47,22 @@ func nextReshuffle(members []standing) reshuffle {
 	}
 	spares := slices.Concat(learners, others)
 	unfit := slices.IndexFunc(voters, func(m standing) bool { return m.unfit })
+	heir := slices.IndexFunc(voters, func(m standing) bool { return m.eligible })
 	missing := wantedVoters(eligible) - len(voters)
 	even := len(voters)%2 == 0
 
 	switch {
-	case even && unfit >= 0:
+	case even && unfit >= 0 && voters[unfit].leader && heir >= 0:
+		return reshuffle{crown: voters[heir].id}
+	case even && unfit >= 0 && !voters[unfit].leader:
 		return reshuffle{demote: voters[unfit].id}
 	case missing > 0 && len(spares) >= missing:
 		return reshuffle{promote: ids(spares[:missing])}
 	case even:
 		followers := slices.DeleteFunc(voters, func(m standing) bool { return m.leader })
+		if i := slices.IndexFunc(followers, func(m standing) bool { return !m.eligible }); i >= 0 {
+			return reshuffle{demote: followers[i].id}
+		}
 		return reshuffle{demote: followers[len(followers)-1].id}
 	case unfit >= 0 && len(spares) > 0:
 		return reshuffle{promote: ids(spares[:1])}

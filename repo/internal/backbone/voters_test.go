@@ -1,6 +1,7 @@
 package backbone
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -8,10 +9,13 @@ import (
 )
 
 // Each letter is a member: V the leader, v a voter, x a voter long silent, l a learner, k a silent
-// learner, e an eligible peer, o any other.
+// learner, e an eligible peer, o any other, a a voter that is away, G a leader that is leaving.
 var letters = map[rune]standing{
-	'V': {role: Voter, eligible: true, leader: true},
-	'v': {role: Voter, eligible: true},
+	'V': {role: Voter, up: true, able: true, eligible: true, leader: true},
+	'v': {role: Voter, up: true, able: true, eligible: true},
+	'a': {role: Voter},
+	'G': {role: Voter, up: true, able: true, unfit: true, leader: true},
+	'g': {role: Voter, up: true, able: true, unfit: true},
 	'x': {role: Voter, unfit: true},
 	'l': {role: Learner, eligible: true},
 	'k': {role: Learner, unfit: true},
@@ -35,7 +39,9 @@ func settle(t *testing.T, cluster string) string {
 				*at(id) = 'v'
 			}
 		case next.demote != "":
-			*at(next.demote) = map[rune]rune{'v': 'l', 'x': 'k', 'V': '!'}[*at(next.demote)]
+			*at(next.demote) = map[rune]rune{'v': 'l', 'x': 'k', 'a': 'k', 'g': 'k', 'V': '!', 'G': '!'}[*at(next.demote)]
+		case next.crown != "":
+			members[slices.Index(members, 'G')], *at(next.crown) = 'g', 'V'
 		case next.dismiss != "":
 			*at(next.dismiss) = 'e'
 		default:
@@ -51,6 +57,7 @@ func TestVotersSettle(t *testing.T) {
 		"V V", "Ve Ve", "Veoo Veoo", "Vee Vvv", "Voeee Vovve", "Veeeee Vvveee", "Veeeeee Vvvvvee",
 		"Vv Ve", "vV eV", "Vvl Vvv", "Vlk Vek", "Vvvv Vvve", "Vvvvv Vvvvv",
 		"Vvx Vvx", "Vvxe Vvkv", "Vvlv Vvev", "Vvvxxee Vvvkkvv",
+		"Vvae Vvae", "Vavv Vkvv", "Vvge Vvkv", "Gvv Gvv", "Gvve kVvv", "Ge kV", "Go Go",
 	} {
 		before, want, _ := strings.Cut(c, " ")
 		if got := settle(t, before); got != want {
