@@ -18,4 +18,6 @@ type Arbiter interface {
 	Locks(ctx context.Context, prefix string) (locks.Listing, error)
 	// Standing returns what an owner holds, and what keeps the given requests of it waiting.
 	Standing(ctx context.Context, owner string, tickets []uint64) (locks.Standing, error)
+	// Recovered is closed when this peer next learns that the backbone was recovered. It needs no leader.
+	Recovered() <-chan struct{}
 }

@@ -2,8 +2,7 @@
 //
 // It keeps nothing that must outlive it: an engine that resumes repeats what the backbone may lack.
 // One exchange is under way at a time, and the next carries all that came up meanwhile. While a
-// request waits in the table, a poll waits at the leader. Otherwise the courier only looks in now and
-// then, in case the backbone was recovered and has lost a release.
+// request waits in the table, a poll waits at the leader. Otherwise the courier is idle.
 package courier
 
 import (
@@ -26,9 +25,8 @@ const (
 	// until a request takes the receipt along.
 	receiptBatch = 1024
 
-	firstPause  = 5 * time.Millisecond
-	longPause   = 250 * time.Millisecond
-	lookInEvery = 10 * time.Second
+	firstPause = 5 * time.Millisecond
+	longPause  = 250 * time.Millisecond
 )
 
 // Courier serves one seat.
@@ -90,18 +88,19 @@ func (c *Courier) Stalled() bool {
 // Run works until the context ends.
 func (c *Courier) Run(ctx context.Context) {
 	var polls sync.WaitGroup
+	recovered := c.arbiter.Recovered()
+	polls.Go(func() { c.lookIn(ctx, recovered) })
 	polls.Go(func() { c.repeat(ctx, c.awaited, c.poll) })
-	polls.Go(func() { c.lookIn(ctx) })
 	c.repeat(ctx, c.unsent, c.exchange)
 	polls.Wait()
 }
 
-func (c *Courier) lookIn(ctx context.Context) {
-	ticker := time.NewTicker(lookInEvery)
-	defer ticker.Stop()
+// lookIn polls after each recovery, since the table may have lost a release.
+func (c *Courier) lookIn(ctx context.Context, recovered <-chan struct{}) {
 	for {
 		select {
-		case <-ticker.C:
+		case <-recovered:
+			recovered = c.arbiter.Recovered()
 			c.mu.Lock()
 			if c.resumed {
 				poke(c.awaited)

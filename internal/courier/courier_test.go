@@ -21,20 +21,21 @@ import (
 // world is a table behind a slow link that may lose either half of a trip, and the seat at the other end.
 type world struct {
 	cluster.Arbiter
-	courier *Courier
+	courier   *Courier
+	recovered chan struct{}
 
-	mu               sync.Mutex
-	table            *locks.Table
-	dice             *rand.Rand
-	loss             float64
-	entries, polls   int
-	largest          int
-	asked, heard     uint64
-	releaseOnGranted bool
+	mu                  sync.Mutex
+	table               *locks.Table
+	dice                *rand.Rand
+	loss                float64
+	entries, polls      int
+	largest, statements int
+	asked, heard        uint64
+	releaseOnGranted    bool
 }
 
 func newWorld(t *testing.T, seed uint64) *world {
-	w := &world{table: locks.New(), dice: rand.New(rand.NewPCG(seed, 0))}
+	w := &world{table: locks.New(), recovered: make(chan struct{}), dice: rand.New(rand.NewPCG(seed, 0))}
 	replies := make(chan locks.Reply, 1<<16)
 	w.courier = New(1, w, func(reply locks.Reply) { replies <- reply }, hclog.NewNullLogger())
 	go func() {
@@ -72,6 +73,12 @@ func (w *world) acquire(owners int, name func(int) string) {
 }
 
 func (w *world) arbitrated(t *testing.T, reply locks.Reply) {
+	if reply.Restate {
+		w.locked(func() {
+			w.statements++
+			w.ask(locks.Request{Kind: locks.Restate, Statement: &locks.Statement{Era: reply.Era, Heard: w.heard}})
+		})
+	}
 	for _, verdict := range reply.Verdicts {
 		w.locked(func() {
 			if w.heard++; verdict.Number != w.heard {
@@ -109,6 +116,8 @@ func (w *world) Exchange(_ context.Context, x locks.Exchange) (locks.Reply, erro
 		return w.table.Apply(x)
 	})
 }
+
+func (w *world) Recovered() <-chan struct{} { return w.recovered }
 
 func (w *world) Verdicts(_ context.Context, seat wire.Seat, heard uint64) (locks.Reply, error) {
 	return w.trip(func() locks.Reply {
@@ -176,6 +185,32 @@ func TestABurstGoesInFewEntriesOfBoundedSize(t *testing.T) {
 		kept := len(w.table.Peek(1, 0).Verdicts)
 		if w.heard != burst || w.entries > 20 || w.largest > maxBytes || kept >= receiptBatch {
 			t.Errorf("%d verdicts in %d entries of up to %d bytes; the table keeps %d", w.heard, w.entries, w.largest, kept)
+		}
+	})
+}
+
+func TestAnIdleSeatRestatesOnceAfterARecovery(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, 0)
+		w.acquire(1, func(int) string { return "x" })
+		w.rest(t)
+		behind := w.table.Snapshot()
+		w.locked(func() { w.ask(locks.Request{Kind: locks.Release, Owner: "0"}) })
+		w.acquire(2, func(int) string { return "y" })
+		w.locked(func() { w.releaseOnGranted = true; w.ask(locks.Request{Kind: locks.Release, Owner: "0"}) })
+		w.rest(t)
+		w.locked(func() {
+			w.table, _ = locks.Restore(behind)
+			w.table.Recover(5)
+		})
+		w.recovered <- struct{}{}
+		if w.rest(t); w.statements != 1 || !w.table.Empty() {
+			t.Errorf("after %d statements the table has %v", w.statements, w.table.Locks())
+		}
+		before := w.heard
+		w.acquire(1, func(int) string { return "x" })
+		if w.rest(t); w.heard != before+1 {
+			t.Error("the name is not granted again")
 		}
 	})
 }

@@ -123,6 +123,7 @@ func (c *Chart) leave(peer Peer) *api.Error {
 }
 
 func (c *Chart) depart(peer Peer) *api.Error {
+	c.Seats = slices.DeleteFunc(c.Seats, func(p Placement) bool { return p.Primary == peer && !p.Open() }) // it never held anything
 	if m, found := c.Member(peer); found && slices.ContainsFunc(c.Seats, func(p Placement) bool { return p.Involves(peer) }) {
 		return api.Errorf(api.CodeConflict, "%s has not handed over all its work yet", m.Name)
 	}

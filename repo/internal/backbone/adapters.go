@@ -64,6 +64,8 @@ func (c boundConn) Close() error {
 // Failures of its own disk remain errors.
 type raftLogger struct{ hclog.Logger }
 
+func (l raftLogger) With(args ...any) hclog.Logger { return raftLogger{l.Logger.With(args...)} }
+
 func (l raftLogger) Info(message string, args ...any) { l.Debug(message, args...) }
 func (l raftLogger) Warn(message string, args ...any) { l.Debug(message, args...) }
 

@@ -41,6 +41,7 @@ type Backbone struct {
 	term   atomic.Pointer[term]   // set while this peer leads and has applied the whole log
 	hint   atomic.Pointer[transport.PeerID]
 
+	present  atomic.Pointer[era]
 	attended atomic.Pointer[time.Time] // by a leader's heartbeat
 	doubts   chan transport.PeerID
 	adopted  chan struct{} // the roster may be of a later era than the server
@@ -64,6 +65,7 @@ func New(config Config) *Backbone {
 	b := &Backbone{Config: config, fsm: &fsm{state: newState()}, claims: make(chan pendingClaim, maxClaimBatch)}
 	b.rescheduled, b.adopted, b.doubts = make(chan struct{}, 1), make(chan struct{}, 1), make(chan transport.PeerID, 1)
 	b.ctx, b.cancel = context.WithCancel(context.Background())
+	b.present.Store(newEra(b.Roster().Era))
 	b.write = NewRoute(b, "write", b.commit)
 	b.liveness = NewRoute(b, "liveness", b.reportLiveness)
 	b.consult = NewRoute(b, "consult", b.confirmRoster)

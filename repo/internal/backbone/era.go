@@ -25,8 +25,24 @@ var eraKey = []byte("Era")
 
 var errHalfRecovered = errors.New("`osiris recover` was interrupted on this folder; run it again")
 
+type era struct {
+	number uint64
+	over   chan struct{}
+}
+
+func newEra(number uint64) *era { return &era{number, make(chan struct{})} }
+
 // Adopted tells the Backbone that this peer has a newer roster.
-func (b *Backbone) Adopted() { poke(b.adopted) }
+// It is for one caller at a time.
+func (b *Backbone) Adopted() {
+	if number := b.Roster().Era; number != b.present.Load().number {
+		close(b.present.Swap(newEra(number)).over)
+		poke(b.adopted)
+	}
+}
+
+// Recovered returns a channel that is closed when this peer enters its next era.
+func (b *Backbone) Recovered() <-chan struct{} { return b.present.Load().over }
 
 // followEra starts this peer's Raft afresh whenever another peer has recovered the backbone.
 func (b *Backbone) followEra() {
