@@ -1,8 +1,6 @@
 package node
 
 import (
-	"context"
-
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/seating"
@@ -120,17 +118,18 @@ func (p *peer) release(batch seats.Released) {
 }
 
 func (p *peer) run(run engine.Run) {
-	ctx, interrupt := context.WithCancel(p.life)
-	p.runs[run.ID] = interrupt
-	p.tasks.Go(func() {
-		defer interrupt()
-		outcome := call.Outcome{Kind: call.Unavailable, Code: call.CodeNoProvider, Message: "the service was unregistered"}
-		if s := p.registry.services.get(run.Service); s != nil {
-			outcome = s.Run(ctx, run.Request)
-		}
+	id := run.ID
+	p.tasks.Add(1)
+	done := func(outcome call.Outcome) {
 		p.driver.Post(func(h *seats.Host) {
-			delete(p.runs, run.ID)
-			h.Finished(run.ID, outcome)
+			delete(p.runs, id)
+			h.Finished(id, outcome)
 		})
-	})
+		p.tasks.Done()
+	}
+	if s := p.registry.services.get(run.Service); s != nil {
+		p.runs[id] = s.Start(run.Request, done)
+	} else {
+		done(call.Outcome{Kind: call.Unavailable, Code: call.CodeNoProvider, Message: "the service was unregistered"})
+	}
 }

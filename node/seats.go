@@ -73,6 +73,9 @@ func (p *peer) startSeats(ctx context.Context) error {
 		if p.failure != nil {
 			p.log.Error("stopping, so as to acknowledge nothing that is not stored", "error", p.failure)
 		}
+		for _, interrupt := range p.runs {
+			interrupt()
+		}
 		end()
 		close(p.stopped)
 	}()

@@ -87,7 +87,8 @@ func (t *trace) readJournal(store kv.Reader, id string, request traceRequest, ru
 		if entry.Attempt != nil {
 			attempts++
 			ended[place{entry.Hop, entry.Branch}] = true
-		} else if entry.Handoff != nil && !slices.Contains(t.Reached, entry.Handoff.To) {
+		}
+		if entry.Handoff != nil && !slices.Contains(t.Reached, entry.Handoff.To) {
 			t.Reached = append(t.Reached, entry.Handoff.To)
 		}
 		if recent || entry.Attempt != nil {

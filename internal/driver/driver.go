@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 
@@ -19,6 +20,9 @@ import (
 
 // turnEvents bounds the events between two looks at the commit in progress.
 const turnEvents = 512
+
+// maxLinger bounds the turns for which a commit is put off.
+const maxLinger = 4
 
 // ErrStopped is the answer of a driver that has stopped.
 var ErrStopped = errors.New("the peer's seats have stopped")
@@ -144,11 +148,15 @@ func (d *Driver) Run(config Config) error {
 	defer timer.Stop()
 	for err == nil && !l.host.Closed() {
 		landed := false
-		select {
-		case <-d.wake:
-		case <-timer.C:
-		case err = <-l.committed:
-			landed = true
+		if l.lingering {
+			runtime.Gosched()
+		} else {
+			select {
+			case <-d.wake:
+			case <-timer.C:
+			case err = <-l.committed:
+				landed = true
+			}
 		}
 		if err == nil {
 			err = l.turn(landed, d.take())
@@ -165,6 +173,8 @@ type loop struct {
 	disk      disk
 	commits   chan []kv.Change
 	committed chan error
+	lingering bool
+	lingered  int
 }
 
 func (l *loop) view(use func(now time.Time)) error {
@@ -179,7 +189,8 @@ func (l *loop) open() (err error) {
 	return errors.Join(l.view(func(now time.Time) { l.host, err = seats.New(l.Host, now) }), err)
 }
 
-// turn gives the host what has happened since the last turn, and starts a commit if one is due.
+// turn gives the host what has happened since the last turn, and starts a commit if one is due. If
+// calls have just started, it first lets the quick ones end, since those then need not be stored.
 func (l *loop) turn(landed bool, events []Event) error {
 	var changes []kv.Change
 	var effects seats.Effects
@@ -191,7 +202,12 @@ func (l *loop) turn(landed bool, events []Event) error {
 		for _, event := range events {
 			event(l.host)
 		}
-		changes, effects = l.host.Cut(), l.host.Effects()
+		if l.lingering = l.host.Launching() && l.lingered < maxLinger; l.lingering {
+			l.lingered++
+		} else {
+			l.lingered, changes = 0, l.host.Cut()
+		}
+		effects = l.host.Effects()
 	})
 	if len(changes) > 0 {
 		l.commits <- changes

@@ -66,7 +66,7 @@ func (e *Engine) Urgent() bool { return e.urgent || e.store.Bytes() >= largeBatc
 
 // Dirty reports whether the next batch holds anything.
 func (e *Engine) Dirty() bool {
-	dirty := e.urgent || e.store.Bytes() > 0
+	dirty := e.urgent || e.store.Bytes() > 0 || len(e.store.unwritten) > 0
 	e.links.Scan(func(_ wire.Seat, l *link) bool {
 		dirty = dirty || l.receiptDue
 		return !dirty
@@ -77,6 +77,7 @@ func (e *Engine) Dirty() bool {
 // Cut ends the batch that has been filling.
 func (e *Engine) Cut() Batch {
 	e.urgent = false
+	e.store.writeQueued()
 	e.links.Scan(func(_ wire.Seat, l *link) bool {
 		e.flush(l)
 		return true

@@ -28,7 +28,7 @@ type Engine struct {
 	origin  seating.Peer
 	runner  string // the origin's name: no other peer runs the seat's calls
 	adopted bool
-	store   *kv.Overlay
+	store   *store
 
 	meta    meta
 	saved   meta   // as of the last Cut
@@ -46,9 +46,9 @@ type Engine struct {
 	queues   btree.Map[string, *queue]   // by service
 	backlogs btree.Map[string, *backlog] // by topic
 	rescans  []*backlog
-	runs     btree.Map[string, *run] // by work key
-	marked   []*run                  // waiting for the commit that marks them started
-	turn     uint64                  // rotates ties between providers
+	resident map[string]*work // by key: the calls that hold a place, or are at the front of a queue
+	marked   []*run           // waiting for the commit that marks them started
+	turn     uint64           // rotates ties between providers
 	triggers btree.Map[string, *Trigger]
 	pins     btree.Map[string, *pin] // by hash
 
@@ -73,14 +73,14 @@ type meta struct {
 }
 
 // Open resumes a seat of the chart from its store, which may be empty.
-func (g *Group) Open(seat wire.Seat, store kv.Reader) *Engine {
+func (g *Group) Open(seat wire.Seat, durable kv.Reader) *Engine {
 	p, _ := g.chart.Placement(seat)
 	e := &Engine{
-		Group: g, seat: seat, origin: p.Origin, runner: p.OriginName, adopted: p.Adopted, store: kv.NewOverlay(store),
+		Group: g, seat: seat, origin: p.Origin, runner: p.OriginName, adopted: p.Adopted, store: &store{Overlay: kv.NewOverlay(durable)}, resident: map[string]*work{},
 		tombstones: map[string]*tombstone{}, issued: map[string]*Tombstone{}, urgent: true,
 	}
 	g.engines = append(g.engines, e)
-	if stored := decode[meta](store.Get(tableMeta)); stored != nil {
+	if stored := decode[meta](durable.Get(tableMeta)); stored != nil {
 		e.meta, e.saved = *stored, *stored
 	}
 	if e.meta.Open {
@@ -108,14 +108,14 @@ func (e *Engine) Hold(held bool) { e.held = held }
 // Close makes the next batch the last, and interrupts the seat's calls. If none is running, that batch
 // notes that the queued ones are not in doubt. Only Cut and Committed may follow.
 func (e *Engine) Close() {
-	e.meta.Open, e.closed, e.urgent = e.runs.Len() > 0, true, true
-	for _, r := range e.runs.Values() {
-		if r.id != 0 {
-			e.effects.Interrupts = append(e.effects.Interrupts, r.id)
-		} else {
-			r.queue.running--
-			r.queue.marking--
-		}
+	launched := e.launchedRuns(func(*run) bool { return true })
+	e.meta.Open, e.closed, e.urgent = len(launched)+len(e.marked) > 0, true, true
+	for _, r := range launched {
+		e.effects.Interrupts = append(e.effects.Interrupts, r.id)
+	}
+	for _, r := range e.marked {
+		r.queue.running--
+		r.queue.marking--
 	}
 	e.forget(e)
 	e.each((*Engine).reviewServices)
@@ -133,6 +133,7 @@ func (e *Engine) drain() {
 		w := e.agenda[i]
 		e.agenda[i] = nil
 		e.advance(w)
+		e.writeEntry(w)
 	}
 	e.agenda = e.agenda[:0]
 }

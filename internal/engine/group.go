@@ -80,6 +80,9 @@ func (g *Group) Pause(paused bool) {
 	}
 }
 
+// Launching reports whether the next Effects start calls.
+func (g *Group) Launching() bool { return len(g.effects.Runs) > 0 }
+
 // Running returns the number of calls that hold a place.
 func (g *Group) Running() (count int) {
 	g.services.Scan(func(_ string, s *service) bool {

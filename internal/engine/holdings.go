@@ -54,13 +54,9 @@ func (e *Engine) Holdings(id string) (holdings []Holding, running []Entry, more 
 			running = append(running, Entry{Hop: t.Hop + 1, Branch: t.Branch, Restarts: t.Restarts, Attempt: childAttempt(t.Call, e.peer)})
 		}
 	}
-	e.runs.Ascend(prefix, func(key string, r *run) bool {
-		ours := strings.HasPrefix(key, prefix)
-		if ours && r.id != 0 {
-			running = append(running, Entry{Hop: r.Token.Hop + 1, Branch: r.Token.Branch, Restarts: r.Token.Restarts, Attempt: r.attempt(e.peer)})
-		}
-		return ours
-	})
+	for _, r := range e.launchedRuns(func(r *run) bool { return r.Token.Instance == id }) {
+		running = append(running, Entry{Hop: r.Token.Hop + 1, Branch: r.Token.Branch, Restarts: r.Token.Restarts, Attempt: r.attempt(e.peer)})
+	}
 	if len(holdings) == 0 {
 		holdings = e.eventHoldings(id)
 	}
@@ -102,7 +98,7 @@ func (e *Engine) callReason(w *work) string {
 	if c.Undoes != "" {
 		what = "the compensation " + what
 	}
-	if _, running := e.runs.Get(w.key()); running {
+	if w.run != nil {
 		return fmt.Sprintf("%s is running on %s", what, e.peer)
 	}
 	switch s := e.queue(c.Service); {

@@ -88,10 +88,10 @@ func (e *Engine) report(w *work) {
 			return
 		}
 	}
-	if t.Travelled {
+	if t.Travelled && w.entry == nil {
 		e.journal(t, Entry{})
-		t.Travelled = false
 	}
+	t.Travelled = false
 	failed, part := j.Failure != nil, &flow.Part{}
 	if t.Reported {
 		j.Report(t, part)

@@ -19,8 +19,8 @@ const (
 	AttemptInterrupted = "interrupted"
 )
 
-// Entry is one thing that a seat did for an instance: an Attempt, a Handoff, or with neither the
-// end of a branch that had travelled. Of two entries, the one that led to the other has the lower Hop.
+// Entry is one thing that a seat did for an instance: an Attempt, a Handoff, the one and then the other, or
+// with neither the end of a branch that had travelled. Of two entries, the one that led to the other has the lower Hop.
 type Entry struct {
 	Hop      uint64   `cbor:"1,keyasint"`
 	Branch   string   `cbor:"2,keyasint,omitempty"`
@@ -57,10 +57,23 @@ type Handoff struct {
 	Reported bool      `cbor:"5,keyasint,omitempty"`
 }
 
-func (e *Engine) journal(t *flow.Token, entry Entry) {
+func (e *Engine) journal(t *flow.Token, entry Entry) { e.putEntry(t, stamp(t, &entry)) }
+
+func stamp(t *flow.Token, entry *Entry) *Entry {
 	t.Hop++
 	entry.Hop, entry.Branch, entry.Restarts = t.Hop, t.Branch, t.Restarts
-	e.put(scoped(tableJournal, t.Instance, number(t.Hop)+t.Branch), &entry)
+	return entry
+}
+
+func (e *Engine) putEntry(t *flow.Token, entry *Entry) {
+	e.put(tableJournal+t.Instance+"/"+number(entry.Hop)+t.Branch, entry)
+}
+
+func (e *Engine) writeEntry(w *work) {
+	if w.entry != nil {
+		e.putEntry(w.Token, w.entry)
+		w.entry = nil
+	}
 }
 
 func newAttempt(c *flow.Call, peer string, started time.Time) *Attempt {

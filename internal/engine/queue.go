@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/call"
@@ -13,6 +15,9 @@ const (
 	shareEvery = 100 * time.Millisecond
 	// maxShares keeps a call from wandering between providers whose `rate` holds them back.
 	maxShares = 2
+	// The first calls of a queue stay in memory too, unless they carry much.
+	maxFront      = 1024
+	maxFrontBytes = 8 << 10
 )
 
 // queue is a seat's calls of one service.
@@ -20,8 +25,9 @@ type queue struct {
 	*service
 	engine   *Engine
 	waiting  int
-	deferred int    // calls that are not in it, and wait for a provider or for their next attempt
-	cursor   uint64 // the serial of the last queued call that was started
+	deferred int     // calls that are not in it, and wait for a provider or for their next attempt
+	front    []*work // the first of those that are waiting
+	cursor   uint64  // the serial of the last queued call that was started
 
 	// Which of its alarms are set.
 	publishing, pacing, shedding, sharing bool
@@ -53,14 +59,15 @@ func (e *Engine) resumeQueues() {
 }
 
 func (e *Engine) enqueue(w *work, q *queue) {
-	handedOver := w.bound == w.Token.Call
-	w.Boot, w.bound = e.meta.Boot, nil
-	e.park(w, listPrefix(tableQueue, q.Name)+e.nextSerial(), 0)
-	q.waiting++
-	// Its sender has the call on disk, so it need not wait for the commit here.
-	if handedOver && q.waiting == 1 && e.commits > 0 && e.hasPlace(q) {
-		e.start(w, q)
+	w.Boot, w.vouched, w.bound = e.meta.Boot, w.bound == w.Token.Call, nil
+	index := tableQueue + q.Name + "\x00" + e.nextSerial()
+	if len(q.front) == q.waiting && (q.waiting == 0 && e.hasPlace(q) || q.waiting < maxFront && w.Token.Carried() <= maxFrontBytes) {
+		w.Index, q.front, e.resident[w.key()] = index, append(q.front, w), w
+		e.store.writeLater(w)
+	} else {
+		e.park(w, index, 0)
 	}
+	q.waiting++
 	e.dispatch(q)
 }
 
@@ -68,11 +75,21 @@ func (e *Engine) enqueue(w *work, q *queue) {
 func (e *Engine) dequeue(w *work) {
 	q := e.queue(listName(w.Index))
 	q.waiting--
+	e.leaveFront(w, q)
+	delete(e.resident, w.key())
 	e.review(q)
 	if !q.resting { // it has had a working provider, so any wait for another begins anew
 		w.Token.Call.GiveUp = 0
 	}
 	e.noteCrash(w)
+}
+
+func (e *Engine) leaveFront(w *work, q *queue) {
+	if i := slices.Index(q.front, w); i == 0 {
+		q.front[0], q.front = nil, q.front[1:]
+	} else if i > 0 {
+		q.front = slices.Delete(q.front, i, i+1)
+	}
 }
 
 func (e *Engine) noteCrash(w *work) {
@@ -82,18 +99,28 @@ func (e *Engine) noteCrash(w *work) {
 	w.Boot, w.Started = e.meta.Boot, false
 }
 
-// waitingKeys returns the work keys of up to limit calls that have not started, and the serial of the first.
-func (e *Engine) waitingKeys(q *queue, limit int) (keys []string, first uint64) {
+// waitingKeys returns the work keys of up to limit calls that have not started.
+func (e *Engine) waitingKeys(q *queue, limit int) (keys []string) {
 	prefix := listPrefix(tableQueue, q.Name)
-	for entry, key := range e.store.Ascend(prefix+number(q.cursor+1), kv.End(prefix)) {
-		if keys = append(keys, string(key)); len(keys) == 1 {
-			first = lastNumber(entry)
-		}
-		if len(keys) == limit {
+	for _, key := range e.store.Ascend(prefix+number(q.cursor+1), kv.End(prefix)) {
+		if keys = append(keys, string(key)); len(keys) == limit {
 			break
 		}
 	}
-	return keys, first
+	return keys
+}
+
+// first returns the call that is next to start. It reads ahead, since a scan costs more than a record.
+func (e *Engine) first(q *queue) *work {
+	if len(q.front) == 0 {
+		for _, key := range e.waitingKeys(q, min(q.Concurrency, turnEntries)) {
+			w := e.load(key)
+			if q.front, e.resident[key] = append(q.front, w), w; w.Token.Carried() > maxFrontBytes {
+				break
+			}
+		}
+	}
+	return q.front[0]
 }
 
 func (e *Engine) hasPlace(q *queue) bool {
@@ -125,12 +152,12 @@ func (e *Engine) dispatch(q *queue) {
 		return
 	}
 	for q.waiting > 0 && e.hasPlace(q) {
-		keys, serial := e.waitingKeys(q, 1)
-		if serial > e.durable { // no call runs before the commit that created it
+		w := e.first(q)
+		if serial := lastNumber(w.Index); serial > e.durable && (!w.vouched || e.commits == 0) { // no call runs before the commit that created it
 			e.urgent = e.urgent || serial > e.saved.Serial
 			return
 		}
-		e.start(e.load(keys[0]), q)
+		e.start(w, q)
 	}
 	if q.waiting == 0 {
 		return
@@ -146,8 +173,7 @@ func (e *Engine) dispatch(q *queue) {
 }
 
 func (e *Engine) shed(q *queue) {
-	keys, _ := e.waitingKeys(q, turnEntries)
-	for _, key := range keys {
+	for _, key := range e.waitingKeys(q, turnEntries) {
 		e.resume(e.load(key))
 	}
 	if q.waiting > 0 {
@@ -157,9 +183,8 @@ func (e *Engine) shed(q *queue) {
 
 // share moves calls that have not started to providers that are idle.
 func (e *Engine) share(q *queue) {
-	if providers, _ := e.providers(q.Name); len(providers) > 1 && e.serves(q) {
-		keys, _ := e.waitingKeys(q, turnEntries)
-		for _, key := range keys {
+	if providers, _ := e.providers(q.Name); e.serves(q) && e.anyIdle(providers) {
+		for _, key := range e.waitingKeys(q, turnEntries) {
 			if !e.anyIdle(providers) {
 				break
 			}
@@ -205,7 +230,8 @@ func (e *Engine) start(w *work, q *queue) {
 	}
 	q.waiting, q.running, q.cursor = q.waiting-1, q.running+1, lastNumber(w.Index)
 	r := &run{work: w, queue: q}
-	e.runs.Set(w.key(), r)
+	w.run = r
+	e.leaveFront(w, q)
 	if !t.Call.Guarded() {
 		e.launch(r)
 		return
@@ -243,6 +269,17 @@ func (e *Engine) launch(r *run) {
 	}})
 }
 
+// launchedRuns returns those of the seat's running calls that are wanted, oldest first.
+func (e *Engine) launchedRuns(wanted func(*run) bool) (runs []*run) {
+	for _, r := range e.launched {
+		if r.queue.engine == e && wanted(r) {
+			runs = append(runs, r)
+		}
+	}
+	slices.SortFunc(runs, func(a, b *run) int { return cmp.Compare(a.id, b.id) })
+	return runs
+}
+
 // Finished takes the outcome of a Run.
 func (g *Group) Finished(id uint64, outcome call.Outcome) {
 	r := g.launched[id]
@@ -260,7 +297,7 @@ func (e *Engine) finish(r *run, outcome call.Outcome) {
 	if outcome.Kind != call.Unavailable {
 		attempt := r.attempt(e.peer)
 		attempt.end(e.now, outcome, r.Token.Interrupts())
-		e.journal(r.Token, Entry{Attempt: attempt})
+		r.entry = stamp(r.Token, &Entry{Attempt: attempt})
 	}
 	if c := r.Token.Call; outcome.Kind == call.Succeeded && e.watched[c.Service] {
 		e.send(e.origin.Seat(), &message{Called: &called{Service: c.Service, Input: c.Input, Output: outcome.Output}}, "")
@@ -273,7 +310,8 @@ func (e *Engine) finish(r *run, outcome call.Outcome) {
 // vacate frees a run's place, and lets its token go on. The peer's other seats get the first go at
 // the place, so that they take turns.
 func (e *Engine) vacate(r *run) {
-	e.runs.Delete(r.key())
+	delete(e.resident, r.key())
+	r.run = nil
 	r.queue.running--
 	e.unindex(r.work)
 	e.drop(r.work)

@@ -149,9 +149,8 @@ func (e *Engine) halt(w *work, stop flow.Stop) {
 // heedStop acts on a stop that is news to parked or running work.
 func (e *Engine) heedStop(w *work) {
 	t := w.Token
-	r, running := e.runs.Get(w.key())
-	switch {
-	case running:
+	switch r := w.run; {
+	case r != nil:
 		e.save(w)
 		if r.id != 0 && t.Interrupts() {
 			e.effects.Interrupts = append(e.effects.Interrupts, r.id)

@@ -18,30 +18,37 @@ type work struct {
 	Boot    uint64      `cbor:"4,keyasint,omitempty"` // in which its call was queued
 	Started bool        `cbor:"5,keyasint,omitempty"` // its guarded call may be running
 
-	stored bool
-	bound  *flow.Call // the call that another seat has just handed to this one
+	storedAs  string
+	stored    bool
+	unwritten bool       // it is queued, and the store has yet to show that
+	bound     *flow.Call // the call that another seat has just handed to this one
+	vouched   bool       // that seat has it on disk, so it need not wait for the commit here
+	run       *run
+	entry     *Entry // of its last attempt, kept for a moment in case a hand-off can share it
 }
 
-func (w *work) key() string { return scoped(tableWork, w.Token.Instance, w.Token.Branch) }
+func (w *work) key() string {
+	if w.storedAs == "" {
+		w.storedAs = scoped(tableWork, w.Token.Instance, w.Token.Branch)
+	}
+	return w.storedAs
+}
 
 func (w *work) queued() bool { return w.Index != "" && w.Index[:1] == tableQueue }
 
 // load returns parked work, or nil.
 func (e *Engine) load(key string) *work {
-	if r, ok := e.runs.Get(key); ok {
-		return r.work
+	if w := e.resident[key]; w != nil {
+		return w
 	}
-	w := decode[work](e.store.Get(key))
+	w := decode[work](e.store.Overlay.Get(key)) // all that is unwritten is resident
 	if w != nil {
-		w.stored = true
+		w.stored, w.storedAs = true, key
 	}
 	return w
 }
 
-func (e *Engine) save(w *work) {
-	w.stored = true
-	e.put(w.key(), w)
-}
+func (e *Engine) save(w *work) { e.store.save(w) }
 
 // park stores work under an index key, which may be empty, and with a timer, which may be 0.
 func (e *Engine) park(w *work, index string, timer int64) {
@@ -68,14 +75,14 @@ func (e *Engine) unpark(w *work) {
 }
 
 func (e *Engine) unindex(w *work) {
-	if w.Index != "" {
+	if w.Index != "" && !w.unwritten {
 		e.store.Delete(w.Index)
 		e.countDeferred(w.Index, -1)
 	}
 	if w.Timer != 0 {
 		e.store.Delete(timerKey(w.Timer, w.key()))
 	}
-	w.Index, w.Timer, w.Started = "", 0, false
+	w.Index, w.Timer, w.Started, w.unwritten = "", 0, false, false
 }
 
 // resume puts parked work on the agenda. Its record goes, so that nothing else finds it meanwhile.
@@ -187,7 +194,11 @@ func (e *Engine) handOff(w *work, to wire.Seat) {
 	if t.Branch != "" && !t.Gathered() {
 		t.Travelled, handoff.Join, handoff.Reported = true, t.Join, t.Reported
 	}
-	e.journal(t, Entry{Handoff: handoff})
+	if w.entry != nil {
+		w.entry.Handoff = handoff
+	} else {
+		e.journal(t, Entry{Handoff: handoff})
+	}
 	e.send(to, &message{Token: t}, handoff.Service)
 }
 

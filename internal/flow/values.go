@@ -94,6 +94,17 @@ func (r *runner) overloaded() bool {
 	return r.carried() > maxCarried
 }
 
+// Carried returns about how many bytes of values the token holds.
+func (t *Token) Carried() int {
+	var undo weight
+	undo.add(t.Undo)
+	size := t.carried() + len(t.Last) + undo.Bytes
+	if t.Call != nil {
+		size += len(t.Call.Input)
+	}
+	return size
+}
+
 func (t *Token) carried() (size int) {
 	for _, v := range t.Values {
 		size += len(v)

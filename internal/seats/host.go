@@ -194,6 +194,9 @@ func (h *Host) Consulted() {
 	}
 }
 
+// Launching reports whether the next Effects start calls.
+func (h *Host) Launching() bool { return h.group.Launching() }
+
 // Running returns the number of calls that have started and not finished.
 func (h *Host) Running() int { return h.group.Running() }
 

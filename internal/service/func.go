@@ -33,24 +33,13 @@ func Func(name string, fn func(context.Context, call.Request) (json.RawMessage, 
 
 type funcRunner func(context.Context, call.Request) (json.RawMessage, error)
 
-func (fn funcRunner) Run(ctx context.Context, request call.Request) call.Outcome {
-	done := make(chan call.Outcome, 1)
-	go func() {
-		outcome := lost(codeError, "the function ended its goroutine without returning")
-		defer func() {
-			if cause := recover(); cause != nil {
-				outcome = lost(codeError, head(fmt.Sprintf("the function panicked: %v", cause)))
-			}
-			done <- outcome
-		}()
-		outcome = returned(fn(ctx, request))
+func (fn funcRunner) Run(ctx context.Context, request call.Request) (outcome call.Outcome) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			outcome = lost(codeError, head(fmt.Sprintf("the function panicked: %v", cause)))
+		}
 	}()
-	select {
-	case outcome := <-done:
-		return outcome
-	case <-ctx.Done():
-		return interrupted()
-	}
+	return returned(fn(ctx, request))
 }
 
 func returned(output json.RawMessage, err error) call.Outcome {

@@ -36,27 +36,40 @@ type Service struct {
 	Stored   source.Stored // zero for a Go function
 }
 
-// Run makes one attempt within its time-out. Cancelling ctx interrupts it.
-func (s *Service) Run(ctx context.Context, request call.Request) call.Outcome {
-	if ctx.Err() != nil {
-		return interrupted()
-	}
+// Start makes one attempt within its time-out, on a goroutine of its own. It calls done once.
+func (s *Service) Start(request call.Request, done func(call.Outcome)) (interrupt func()) {
 	timeout := request.Timeout
 	if timeout <= 0 {
 		timeout = s.Timeout
 	}
-	limited, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	outcome := s.Runner.Run(limited, request)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	awaited := func() bool { return true }
+	if _, ok := s.Runner.(funcRunner); ok { // only a Go function can outlive its context
+		awaited = context.AfterFunc(ctx, func() { done(judge(ctx, interrupted(), timeout)) })
+	}
+	go func() {
+		outcome := lost(codeError, "the function ended its goroutine without returning")
+		defer func() {
+			if awaited() {
+				done(judge(ctx, outcome, timeout))
+			}
+			cancel()
+		}()
+		outcome = s.Runner.Run(ctx, request)
+	}()
+	return cancel
+}
+
+func judge(ctx context.Context, outcome call.Outcome, timeout time.Duration) call.Outcome {
 	switch {
 	case outcome.Kind == call.Succeeded:
 		if err := value.Check(outcome.Output); err != nil {
 			return unreadable(err)
 		}
 	case outcome.Kind == call.Permanent:
-	case ctx.Err() != nil:
+	case errors.Is(ctx.Err(), context.Canceled):
 		return interrupted()
-	case outcome.Kind == call.Transient && limited.Err() != nil:
+	case outcome.Kind == call.Transient && ctx.Err() != nil:
 		return lost(call.CodeTimeout, fmt.Sprintf("the service did not finish within %s", timeout))
 	}
 	return outcome

@@ -90,3 +90,10 @@ func BenchmarkFunc(b *testing.B) {
 		s.Run(b.Context(), r)
 	}
 }
+
+// Run is Start for tests: it waits for the outcome, and interrupts the attempt when ctx ends.
+func (s *Service) Run(ctx context.Context, request call.Request) call.Outcome {
+	done := make(chan call.Outcome, 1)
+	defer context.AfterFunc(ctx, s.Start(request, func(outcome call.Outcome) { done <- outcome }))()
+	return <-done
+}
