@@ -82,6 +82,9 @@ func (e *Engine) Arbitrated(reply locks.Reply) {
 	for _, key := range taken {
 		e.store.Delete(key)
 	}
+	if reply.Restate {
+		e.restate(reply.Era)
+	}
 	for _, verdict := range reply.Verdicts {
 		if verdict.Number != e.meta.Heard+1 {
 			continue
