@@ -15,18 +15,19 @@ import (
 )
 
 // threeVoters starts a, b and c. Only a is given the configuration's services.
-func threeVoters(t *testing.T, first Config, others ...Service) (a, b, c *Node) {
+func threeVoters(t *testing.T, first Config, others ...Service) (a, b *Node) {
 	a = start(t, first)
 	join := func(name string) *Node {
 		config := loopback(t, name, a, others...)
 		config.Retain = first.Retain
 		return start(t, config)
 	}
-	b, c = join("b"), join("c")
+	b = join("b")
+	c := join("c")
 	eventually(t, "all three vote", func() bool {
 		return !slices.ContainsFunc(must(c.peer.Peers(t.Context())).Peers, func(p api.Peer) bool { return !p.Backbone })
 	})
-	return a, b, c
+	return a, b
 }
 
 func signalOnce(t *testing.T, n *Node, id, payload string) {
@@ -70,7 +71,7 @@ func TestTimersJoinsSignalsNamesAndResultsOutliveTheirPeer(t *testing.T) {
 	calls := make(chan Call, 1)
 	config := loopback(t, "a", nil, held(calls, nil))
 	repeated := make(chan Call, 1)
-	a, b, _ := threeVoters(t, config, Func("work", func(ctx context.Context, _ any) (any, error) {
+	a, b := threeVoters(t, config, Func("work", func(ctx context.Context, _ any) (any, error) {
 		repeated <- CallFrom(ctx)
 		return nil, nil
 	}))
@@ -109,7 +110,7 @@ func TestTimersJoinsSignalsNamesAndResultsOutliveTheirPeer(t *testing.T) {
 
 func TestTriggersAndStartBlocksBeginInstancesWithFailover(t *testing.T) {
 	t.Parallel()
-	a, b, _ := threeVoters(t, loopback(t, "a", nil))
+	a, b := threeVoters(t, loopback(t, "a", nil))
 	deploy(t, a, `process "p" {
   failover = true
   wait "go" { signal = "go" }
@@ -150,7 +151,7 @@ func TestAnAdoptedSeatRetiresOnceItsInstancesHaveExpired(t *testing.T) {
 	t.Parallel()
 	config := loopback(t, "a", nil)
 	config.Retain = time.Second
-	a, b, _ := threeVoters(t, config)
+	a, b := threeVoters(t, config)
 	deploy(t, a, `process "p" {
   failover = true
   wait "go" { signal = "go" }
