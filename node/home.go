@@ -52,6 +52,7 @@ type receipt struct {
 
 func (p *peer) serveQueries() {
 	transport.Serve(p.host, queryGet, p.serveGet)
+	p.serveMembership()
 	serveSurvey(p, queryList, p.serveList)
 	serveSurvey(p, queryTrace, p.serveTrace)
 	transport.Serve(p.host, queryGone, p.serveGone)

@@ -48,6 +48,7 @@ func (p *peer) serveHTTP(listener, hooksListener net.Listener) error {
 			routes.ServeHTTP(w, r)
 		}
 	}), log)
+	p.onClose(p.bidFarewell)
 	return api.WriteEndpoint(p.config.DataDir, p.endpoint)
 }
 

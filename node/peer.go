@@ -71,6 +71,8 @@ type peer struct {
 	stopped  chan struct{}
 	failure  error // of the seats; set before stopped is closed
 
+	departure departure
+
 	closers  []func() error // in the order of opening
 	closing  sync.Once
 	closeErr error

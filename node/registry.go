@@ -67,6 +67,9 @@ func (r *registry) provided() (services []engine.Service, triggers []engine.Trig
 
 // publish tells the cluster what this peer provides.
 func (r *registry) publish(ctx context.Context) error {
+	if r.peer.leaving() {
+		return r.peer.repo.Offer(ctx, nil)
+	}
 	var offers []call.Offer
 	for _, s := range r.services.sorted() {
 		offer := s.Offer

@@ -40,7 +40,9 @@ func (p *peer) begin(ctx context.Context, start engine.Start, started func(engin
 				"the instance runs; only a start with a key is safe to repeat")
 		case !refusedAs(err, codeAbsent):
 			return err
-		case p.draining.Load() || p.leaving() || !start.Plan.Failover:
+		case p.leaving():
+			return p.errLeaving()
+		case p.draining.Load() || !start.Plan.Failover:
 			return errStopping
 		case time.Since(began) > movePatience || !pause(ctx, movePoll):
 			return errUnmirrored
@@ -49,7 +51,7 @@ func (p *peer) begin(ctx context.Context, start engine.Start, started func(engin
 }
 
 func (p *peer) Start(ctx context.Context, request api.StartRequest, wait time.Duration) (api.Instance, error) {
-	if p.draining.Load() || p.leaving() {
+	if p.draining.Load() {
 		return api.Instance{}, errStopping
 	}
 	if err := p.admit(); err != nil {

@@ -17,6 +17,7 @@ func (p *peer) changed(change cluster.Change) {
 	p.driver.Post(func(h *seats.Host) {
 		if change == (cluster.Change{}) {
 			h.Reseat(p.repo.Chart())
+			p.withdrawIfLeaving()
 		}
 		if change.Service != "" {
 			h.ServiceChanged(change.Service)

@@ -13,6 +13,7 @@ type Backend interface {
 	Peers(ctx context.Context) (Peers, error)
 	Invite(ctx context.Context, ttl time.Duration) (Ticket, error)
 	Replica(ctx context.Context) (Replica, error)
+	Membership
 
 	Register(ctx context.Context, files []File) (Registered, error)
 	Unregister(ctx context.Context, name string) error

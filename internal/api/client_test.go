@@ -32,6 +32,8 @@ func TestClientCarriesEveryArgument(t *testing.T) {
 		{"Cancel", "id", true},
 		{"Retry", "id", true, payload},
 		{"Locks", odd},
+		{"Away", odd, time.Minute}, {"Back", ""}, {"Leave", time.Second}, {"Departure"},
+		{"Stakes", []string{"a", odd}}, {"Remove", []string{"a"}},
 	}
 	if want := reflect.TypeFor[Backend]().NumMethod(); len(calls) != want {
 		t.Errorf("%d methods are tried, of %d", len(calls), want)

@@ -37,6 +37,11 @@ func (s *server) routes() map[string]methods {
 	return map[string]methods{
 		"/healthz":                          {get: health},
 		"/v1/peers":                         {get: listing(s.backend.Peers)},
+		"/v1/peer/away":                     {post: s.away},
+		"/v1/peer/back":                     {post: s.back},
+		"/v1/peer/leave":                    {get: listing(s.backend.Departure), post: s.leave},
+		"/v1/peer/stakes":                   {post: aboutPeers(s.backend.Stakes)},
+		"/v1/peer/remove":                   {post: aboutPeers(s.backend.Remove)},
 		"/v1/tickets":                       {post: s.invite},
 		"/v1/replica":                       {get: listing(s.backend.Replica)},
 		"/v1/services":                      {get: listing(s.backend.Services), post: upload(s.backend.Register)},

@@ -79,7 +79,9 @@ func summary(instance api.Instance, now time.Time, all bool) []Row {
 		add("Restarts", Cell{Text: fmt.Sprintf("%d, to break deadlocks", instance.Restarts)})
 	}
 	add("Event", value(instance.Event))
-	add("Input", value(instance.Input))
+	if !forgotten(instance) {
+		add("Input", value(instance.Input))
+	}
 	if instance.Status == api.Completed {
 		add("Output", value(instance.Output))
 	}
@@ -183,8 +185,13 @@ func stepRow(lead string, step *api.Step, now time.Time, all bool) Row {
 
 // InstanceVersion names the version that an instance runs. It is empty until its event has started it.
 func InstanceVersion(instance api.Instance) string {
-	if instance.Trigger != "" && instance.Version == 0 {
+	if instance.Trigger != "" && instance.Version == 0 || forgotten(instance) {
 		return ""
 	}
 	return Version(instance.Version)
+}
+
+// forgotten reports whether an instance's record went with its home.
+func forgotten(instance api.Instance) bool {
+	return instance.Status == api.Lost && instance.Process == ""
 }

@@ -1,0 +1,184 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/seating"
+	"github.com/osiris-hdb/osiris/internal/seats"
+)
+
+// farewellPatience is how long a peer that has left waits for a watcher that is between two requests.
+const farewellPatience = 2 * time.Second
+
+// departure is what a peer remembers of its own leaving. The chart has the rest, and the seats move by it.
+type departure struct {
+	withdrawn atomic.Bool
+	watchedAt atomic.Int64 // when a watcher was last told that it goes on; 0 once one knows the end
+}
+
+func (p *peer) errLeaving() error {
+	return api.Errorf(api.CodeUnavailable, "the peer %s is leaving the cluster, and takes no new work; ask another", p.repo.Self().Name)
+}
+
+func (p *peer) Departure(ctx context.Context) (api.Departure, error) {
+	if !p.leaving() {
+		if err := p.mayLeave(ctx); err != nil {
+			return api.Departure{}, err
+		}
+	}
+	progress, err := p.progress(ctx)
+	if progress.Stage != api.Staying {
+		return progress, err
+	}
+	services, partial := p.providedOnlyBy(ctx, progress.Peer)
+	if len(services) > 0 {
+		progress.Warnings = append(progress.Warnings, fmt.Sprintf("only %s provides %s; those calls will have no provider until another peer registers one",
+			progress.Peer, strings.Join(services, ", ")))
+	}
+	if partial {
+		progress.Warnings = append(progress.Warnings, "the backbone did not say which services have other providers")
+	}
+	if triggers := p.registry.triggers.names(); len(triggers) > 0 {
+		progress.Warnings = append(progress.Warnings, fmt.Sprintf("the triggers of %s stop, and do not move: %s; the events that they have taken still run",
+			progress.Peer, strings.Join(triggers, ", ")))
+	}
+	return progress, err
+}
+
+func (p *peer) Leave(ctx context.Context, wait time.Duration) (api.Departure, error) {
+	if !p.leaving() {
+		if err := p.mayLeave(ctx); err != nil {
+			return api.Departure{}, err
+		}
+		if err := p.repo.Reseat(ctx, seating.Change{Leave: p.repo.Self().Peer}); err != nil {
+			return api.Departure{}, err
+		}
+	}
+	p.departure.watchedAt.Store(time.Now().UnixNano())
+	select {
+	case <-p.repo.Expelled():
+	case <-time.After(wait):
+	case <-p.life.Done():
+	case <-ctx.Done():
+		return api.Departure{}, ctx.Err()
+	}
+	progress, err := p.progress(ctx)
+	if progress.Stage == api.Leaving {
+		p.departure.watchedAt.Store(time.Now().UnixNano())
+	} else {
+		p.departure.watchedAt.Store(0)
+	}
+	return progress, err
+}
+
+// mayLeave refuses what could not be finished now, since the mark cannot be taken back.
+func (p *peer) mayLeave(ctx context.Context) error {
+	silence := p.repo.Consult(ctx)
+	if _, refusal := p.repo.Chart().Apply(seating.Change{Leave: p.repo.Self().Peer}); refusal != nil {
+		return refusal
+	}
+	if !p.hasHeir(ctx) {
+		return api.Errorf(api.CodeUnavailable, "nothing was changed: no other peer that could take this one's work is in reach and not away; "+
+			"`osiris peers` shows which to start or bring back")
+	}
+	for began := time.Now(); silence != nil; silence = p.repo.Consult(ctx) {
+		if time.Since(began) > movePatience || !pause(ctx, 5*movePoll) {
+			return api.Errorf(api.CodeUnavailable, "nothing was changed: leaving needs the backbone, which does not answer; `osiris peers` shows its voters")
+		}
+	}
+	return nil
+}
+
+func (p *peer) hasHeir(ctx context.Context) bool {
+	heirs := slices.DeleteFunc(p.repo.Chart().Staying(), func(m seating.Member) bool {
+		return m.Peer == p.repo.Self().Peer || m.Away(time.Now())
+	})
+	return len(p.answering(ctx, heirs, 1)) > 0
+}
+
+func (p *peer) offRoster() bool {
+	select {
+	case <-p.repo.Expelled():
+		return true
+	default:
+		return false
+	}
+}
+
+func (p *peer) progress(ctx context.Context) (api.Departure, error) {
+	self, progress := p.repo.Self(), api.Departure{Stage: api.Staying}
+	progress.Peer = self.Name
+	running := make(chan int, 1)
+	stopped := p.driver.Ask(ctx, func(h *seats.Host) { running <- h.Running() })
+	if stopped == nil {
+		progress.Running = <-running
+	}
+	if stopped == nil && p.leaving() && !p.offRoster() {
+		progress.Obstacle = p.obstacle(ctx)
+	}
+	gone := p.offRoster() // before the chart is read, which is then the last that named this peer
+	for _, placement := range p.repo.Chart().Seats {
+		if placement.Involves(self.Peer) {
+			progress.Seats++
+		}
+	}
+	switch {
+	case gone && progress.Seats > 0:
+		return api.Departure{}, api.Errorf(api.CodeConflict, "the peer %s was removed before it had handed over all its work", self.Name)
+	case gone:
+		progress.Stage, progress.Obstacle = api.Left, ""
+	case stopped != nil:
+		return api.Departure{}, errStopping
+	case p.leaving():
+		progress.Stage = api.Leaving
+	}
+	return progress, nil
+}
+
+// obstacle says what keeps a leaving peer's seats from moving, if anything does.
+func (p *peer) obstacle(ctx context.Context) string {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() { // the answer must not be late once the peer has left
+		select {
+		case <-p.repo.Expelled():
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	switch {
+	case !p.hasHeir(ctx):
+		return "no other peer is in reach and not away"
+	case p.repo.Consult(ctx) != nil:
+		return "the backbone does not answer"
+	}
+	return ""
+}
+
+// withdrawIfLeaving stops a leaving peer's triggers, and withdraws its offers. It does not block.
+func (p *peer) withdrawIfLeaving() {
+	if !p.leaving() || p.departure.withdrawn.Swap(true) {
+		return
+	}
+	p.log.Info("leaving the cluster, once the running calls have finished and the instances are handed over")
+	p.sources.cancelAll()
+	p.errand("withdraw", func() error { // if it fails, the offers say that they take no calls, and go with the peer
+		p.registry.changing.Lock()
+		defer p.registry.changing.Unlock()
+		return p.registry.publish(p.life)
+	})
+}
+
+// bidFarewell keeps the API of a peer that has left open until its watcher knows.
+func (p *peer) bidFarewell() error {
+	for p.offRoster() && time.Since(time.Unix(0, p.departure.watchedAt.Load())) < farewellPatience {
+		time.Sleep(drainPoll)
+	}
+	return nil
+}
