@@ -80,7 +80,7 @@ func (c *seatCopy) writeBatch(writes []kv.Write) {
 	}
 	c.Number++
 	c.write(writes...)
-	c.write(kv.Write{Key: lastKey, Value: wire.Encode(keys)})
+	c.write(kv.Write{Key: lastKey, Value: wire.Encode(&keys)})
 }
 
 // lastBatch needs the copy to be durable.

@@ -17,6 +17,9 @@ func Parse(text []byte) (json.RawMessage, error) {
 	if err != nil {
 		return nil, fmt.Errorf("invalid JSON: %w", err)
 	}
+	if len(text) <= MaxSize && isCompact(bytes.TrimSuffix(text, []byte("\n"))) && utf8.Valid(text) {
+		return bytes.Clone(bytes.TrimSuffix(text, []byte("\n"))), nil
+	}
 	if len(bytes.TrimSpace(text)) == 0 {
 		return nil, errors.New("invalid JSON: the text is empty")
 	}

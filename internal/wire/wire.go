@@ -5,8 +5,10 @@
 package wire
 
 import (
+	"bytes"
 	"fmt"
 	"math"
+	"sync"
 
 	"github.com/fxamacker/cbor/v2"
 )
@@ -56,11 +58,43 @@ var (
 
 // Encode returns the same bytes for equal records. It panics on a type that has no encoding.
 func Encode(record any) []byte {
-	return must(encoder.Marshal(record))
+	s, p := shapeOf(record)
+	if s == nil {
+		return must(encoder.Marshal(record))
+	}
+	scratch := scratches.Get().(*[scratchSize]byte)
+	defer scratches.Put(scratch)
+	out := s.write(scratch[:0], p)
+	if cap(out) == scratchSize {
+		return bytes.Clone(out)
+	}
+	return out
+}
+
+// scratchSize suits most records, which then take no more memory than they need.
+const scratchSize = 4 << 10
+
+var scratches = sync.Pool{New: func() any { return new([scratchSize]byte) }}
+
+// Append is Encode onto the end of out.
+func Append(out []byte, record any) []byte {
+	if s, p := shapeOf(record); s != nil {
+		return s.write(out, p)
+	}
+	return append(out, Encode(record)...)
+}
+
+func readPlain(data []byte, record any) bool {
+	s, p := shapeOf(record)
+	r := reader{data: data}
+	return s != nil && r.read(s, p) && len(r.data) == 0
 }
 
 // Decode fills record, which shares no memory with data afterwards.
 func Decode(data []byte, record any) error {
+	if readPlain(data, record) {
+		return nil
+	}
 	if err := decoder.Unmarshal(data, record); err != nil {
 		return fmt.Errorf("decode %T: %w", record, err)
 	}
