@@ -6,6 +6,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/osiris-hdb/osiris/internal/replica/store"
+	"github.com/osiris-hdb/osiris/recovery"
 )
 
 var (
@@ -15,7 +16,7 @@ var (
 )
 
 func load(db *bbolt.DB, s *store.Store) error {
-	err := db.View(func(tx *bbolt.Tx) error {
+	return recovery.Load(db, "the metadata", func(tx *bbolt.Tx) error {
 		if bucket := tx.Bucket(holdingsBucket); bucket != nil {
 			if err := s.LoadHoldings(bucket.Get(holdingsKey)); err != nil {
 				return err
@@ -26,10 +27,6 @@ func load(db *bbolt.DB, s *store.Store) error {
 		}
 		return nil
 	})
-	if err != nil {
-		return fmt.Errorf("read the metadata in %s: %w", db.Path(), err)
-	}
-	return nil
 }
 
 // save writes what changed since it last succeeded. Calls must not overlap.

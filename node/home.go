@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -64,7 +65,7 @@ func (p *peer) serveQueries() {
 
 func (p *peer) serveControl(name string, act func(*engine.Engine, homeRequest) (api.Receipt, error)) {
 	transport.Serve(p.host, name, func(ctx context.Context, _ transport.PeerID, request homeRequest) (receipt, error) {
-		if err := p.space.Refusal(recovery.Full); err != nil {
+		if err := cmp.Or(request.check(name), p.space.Refusal(recovery.Full)); err != nil {
 			return receipt{}, err
 		}
 		var answer api.Receipt

@@ -68,7 +68,10 @@ func askSeat[T any](ctx context.Context, p *peer, seat wire.Seat, query string, 
 		return answer, errAbsent
 	}
 	request.Seat = seat
-	return transport.Ask[T](ctx, p.host, host.ID, query, request)
+	if answer, err = transport.Ask[T](ctx, p.host, host.ID, query, request); err == nil && !fits(request, answer) {
+		err = errMisfit
+	}
+	return answer, err
 }
 
 func (p *peer) outOfReach(id string, mayMove bool) error {

@@ -172,7 +172,7 @@ func (p *peer) loadIdentity() (self identity, err error) {
 			return err
 		}
 		if stored := bucket.Get(identityKey); stored != nil {
-			return wire.Decode(stored, &self)
+			return recovery.Unreadable(p.db, "the peer's identity", wire.Decode(stored, &self))
 		}
 		self = identity{Key: transport.NewKey(), Token: rand.Text()}
 		return bucket.Put(identityKey, wire.Encode(self))

@@ -38,8 +38,9 @@ func (r *registry) open(p *peer, configured blocks) error {
 	r.triggers = shelf[trigger.Trigger]{
 		bucket: "node/triggers", decode: trigger.Decode, stored: func(t *trigger.Trigger) source.Stored { return t.Stored },
 	}
-	if err := p.db.View(func(tx *bbolt.Tx) error { return errors.Join(r.services.load(tx), r.triggers.load(tx)) }); err != nil {
-		return fmt.Errorf("load the registered blocks: %w", err)
+	load := func(tx *bbolt.Tx) error { return errors.Join(r.services.load(tx), r.triggers.load(tx)) }
+	if err := recovery.Load(p.db, "a registered block", load); err != nil {
+		return err
 	}
 	return r.store(configured)
 }

@@ -14,6 +14,8 @@ import (
 type sessions struct {
 	p      *peer
 	missed sync.Map // of the peers that were last found out of reach, so that each change is logged once
+
+	complaints complaints
 }
 
 func (s *sessions) post(id transport.PeerID, event func(*seats.Host, seating.Peer)) {
@@ -47,7 +49,7 @@ func (s *sessions) Received(id transport.PeerID, encoded [][]byte) {
 	for _, data := range encoded {
 		var envelope seats.Envelope
 		if err := wire.Decode(data, &envelope); err != nil {
-			s.p.log.Error("dropping an unreadable frame", "peer", id, "error", err)
+			s.complain(id, err)
 		} else {
 			envelopes = append(envelopes, envelope)
 		}
@@ -55,7 +57,7 @@ func (s *sessions) Received(id transport.PeerID, encoded [][]byte) {
 	s.post(id, func(h *seats.Host, from seating.Peer) {
 		for _, envelope := range envelopes {
 			if err := h.Receive(from, envelope); err != nil {
-				s.p.log.Error("dropping an unreadable message", "peer", id, "error", err)
+				s.complain(id, err)
 			}
 		}
 	})

@@ -46,6 +46,7 @@ func survey[T any](ctx context.Context, p *peer, query string, request any, enou
 	for _, member := range members {
 		go func() {
 			reply, _ := transport.Ask[map[wire.Seat]T](ctx, p.host, member.ID, query, request) // its seats are then missing
+			maps.DeleteFunc(reply, func(_ wire.Seat, answer T) bool { return !fits(request, answer) })
 			replies <- reply
 		}()
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -66,13 +67,15 @@ func View(db *bbolt.DB, read func(*bbolt.Tx) error) (err error) {
 // These begin what the engine panics with at a bad record, and bbolt at a bad page.
 var damagePanics = []string{"the seat's store is damaged: ", "assertion failed: Page ", "assertion failed: page "}
 
-// catchDamage is deferred. Any other panic is a bug, and goes on.
+// catchDamage is deferred. Any other panic is a broken invariant, and goes on.
 func catchDamage(path string, err *error, faultsPanicked bool) {
 	debug.SetPanicOnFault(faultsPanicked)
 	switch cause := recover().(type) {
 	case nil:
 	case interface{ Addr() uintptr }:
 		*err = damaged(path, errors.New("a page cannot be read"))
+	case runtime.Error:
+		*err = senseless(path, cause)
 	case string:
 		if !slices.ContainsFunc(damagePanics, func(prefix string) bool { return strings.HasPrefix(cause, prefix) }) {
 			panic(cause)

@@ -12,6 +12,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/wire"
+	"github.com/osiris-hdb/osiris/recovery"
 	"github.com/osiris-hdb/osiris/repo/internal/backbone"
 )
 
@@ -47,6 +48,8 @@ func enter(ctx context.Context, config cluster.Config) (m membership, joined boo
 		m = membership{Founding: true, Roster: backbone.Roster{Cluster: rand.Text()}.Admit(self)}
 	} else if m.Roster, err = join(ctx, config.Host, config.Ticket, self); err != nil {
 		return m, false, err
+	} else if _, listed := m.Roster.Find(self.ID); !listed {
+		return m, false, api.Errorf(api.CodeUnavailable, "the cluster answered with a roster that lacks this peer; run one version of Osiris on all peers")
 	}
 	return m, !m.Founding, m.save(config.DB)
 }
@@ -96,7 +99,7 @@ func (r *repo) found(ctx context.Context, intended backbone.Roster) error {
 }
 
 func loadMembership(db *bbolt.DB) (m membership, err error) {
-	err = db.View(func(tx *bbolt.Tx) error {
+	err = recovery.Load(db, "the roster", func(tx *bbolt.Tx) error {
 		if b := tx.Bucket(membershipBucket); b != nil {
 			return wire.Decode(b.Get(membershipKey), &m)
 		}

@@ -47,7 +47,8 @@ type Group struct {
 	paused     bool
 	maxBacklog int
 
-	effects Effects
+	effects    Effects
+	quietUntil time.Time // no dropped token is warned of before
 }
 
 // NewGroup returns a group with no engines yet, for a member of the chart.

@@ -191,6 +191,10 @@ func (e *Engine) noticed(n *notice) {
 func (e *Engine) conclude(w *work) {
 	t := w.Token
 	inst := e.liveInstance(t.Instance)
+	if !inst.begun() {
+		e.stray(w, strayInstance)
+		return
+	}
 	if t.Loss != nil {
 		e.concludeLost(inst, t.Loss)
 		return
@@ -264,6 +268,10 @@ func (e *Engine) end(inst *Instance, status string, failure *flow.Failure) {
 func (e *Engine) strand(w *work) {
 	t := w.Token
 	if e.outlived(w, t.Instance) {
+		return
+	}
+	if Lookup(e.store, t.Instance) == nil {
+		e.stray(w, strayInstance)
 		return
 	}
 	if t.Pivot != 0 { // it may have overtaken its own notice

@@ -140,7 +140,11 @@ func (e *Engine) restart(inst *Instance, undone *flow.Token) {
 
 // consume keeps a signal that a token has taken, if its instance could yet be restarted.
 func (e *Engine) consume(t *flow.Token, signal, serial string, payload json.RawMessage) {
-	for b := range e.plan(t.Plan).Body.All {
+	p := e.plan(t.Plan)
+	if p == nil { // a home has the plans of its instances, so the token is not of this one
+		return
+	}
+	for b := range p.Body.All {
 		if t.Pivot == 0 && (b.Reads != nil || b.Writes != nil || b.Process != "") {
 			e.store.Put(scopedList(tableMail, t.Instance, mailUsed+signal)+serial, payload)
 			return

@@ -97,7 +97,10 @@ func (e *Engine) report(w *work) {
 		j.Report(t, part)
 	} else {
 		key := partKey(t.Instance, scope, index)
-		part = decode[flow.Part](e.store.Get(key))
+		if part = decode[flow.Part](e.store.Get(key)); part == nil {
+			e.stray(w, strayBranch)
+			return
+		}
 		j.Report(t, part)
 		e.put(key, part)
 	}

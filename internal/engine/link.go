@@ -136,6 +136,9 @@ func (e *Engine) Flushed() bool {
 // Receive takes a frame from another seat. An error means that the frame is malformed.
 func (e *Engine) Receive(frame Frame) error {
 	l := e.link(frame.From)
+	if err := frame.check(l); err != nil {
+		return err
+	}
 	switch {
 	case l.closed():
 	case frame.Receipt != nil:
@@ -156,13 +159,13 @@ func (e *Engine) accept(l *link, data *Data) error {
 	if data.Number != l.Received+1 { // seen before, or left over from a session that the sender will repeat
 		return nil
 	}
-	var m message
-	if err := wire.Decode(data.Message, &m); err != nil {
-		return err
-	}
-	l.Received++
+	l.Received++ // even if it is malformed, or it would be sent again for ever
 	if !data.Resent {
 		l.Boot = e.meta.Boot
+	}
+	var m message
+	if err := e.read(l.seat, data.Message, &m); err != nil {
+		return err
 	}
 	if t := m.Token; t != nil && t.Phase == flow.Calling && !slices.Contains(l.served, t.Call.Service) {
 		l.served = append(l.served, t.Call.Service)
@@ -177,7 +180,7 @@ func (e *Engine) accept(l *link, data *Data) error {
 func (e *Engine) deliver(from wire.Seat, m *message, doubt bool) {
 	switch {
 	case m.Token != nil:
-		e.arrive(m.Token, doubt)
+		e.arrive(m.Token, from, doubt)
 	case m.Notice != nil:
 		e.noticed(m.Notice)
 	case m.Forget != "":

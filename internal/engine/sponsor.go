@@ -59,6 +59,8 @@ func (e *Engine) takeDelegation(d *delegation) error {
 		p, err := plan.Decode(d.Plan)
 		if err != nil {
 			return err
+		} else if p.Hash != inst.Plan {
+			return errDelegation
 		}
 		e.pin(p)
 		e.effects.Plans = append(e.effects.Plans, p)

@@ -19,6 +19,7 @@ type work struct {
 	Started bool        `cbor:"5,keyasint,omitempty"` // its guarded call may be running
 
 	stored bool
+	from   wire.Seat  // that has just handed it over
 	bound  *flow.Call // the call that another seat has just handed to this one
 }
 
@@ -95,6 +96,10 @@ func (e *Engine) drop(w *work) {
 // advance moves a token as far as it can go here, and parks it or hands it on.
 func (e *Engine) advance(w *work) {
 	t := w.Token
+	if e.store.Get(w.key()) != nil {
+		e.stray(w, strayTwin)
+		return
+	}
 	e.heedTombstones(t)
 	e.heedLosses(t)
 	if e.fuel <= 0 && t.Runnable() {
@@ -154,6 +159,8 @@ func (e *Engine) serve(w *work) {
 	switch t := w.Token; {
 	case t.Phase == flow.Calling:
 		e.route(w)
+	case e.homeless(t):
+		e.stray(w, strayInstance)
 	case t.Phase == flow.Gathering:
 		e.gather(w)
 	case t.Phase == flow.Sleeping:
@@ -173,7 +180,7 @@ func (e *Engine) serve(w *work) {
 	case t.Phase == flow.Done:
 		e.conclude(w)
 	default:
-		panic(fmt.Sprintf("token %s/%s is loose in phase %d", t.Instance, t.Branch, t.Phase))
+		panic(damaged(fmt.Errorf("token %s/%s is loose in phase %d", t.Instance, t.Branch, t.Phase)))
 	}
 }
 
@@ -192,8 +199,8 @@ func (e *Engine) handOff(w *work, to wire.Seat) {
 }
 
 // arrive takes over a token from another seat. Doubt says that it may have been here before a crash.
-func (e *Engine) arrive(t *flow.Token, doubt bool) {
-	w := &work{Token: t}
+func (e *Engine) arrive(t *flow.Token, from wire.Seat, doubt bool) {
+	w := &work{Token: t, from: from}
 	if t.Phase == flow.Calling {
 		w.bound = t.Call
 		if doubt && !t.Call.Guarded() {

@@ -78,7 +78,7 @@ func (r *runner) handler(f *Failure) (option *plan.Sequence, contained bool) {
 
 // Dooms reports whether a failure of the block that a root token is at will fail the instance.
 func (t *Token) Dooms(p *plan.Process, f *Failure) bool {
-	if t.Branch != "" || t.Pivot != 0 || p == nil {
+	if t.Branch != "" || t.Pivot != 0 || p == nil || p.Block(t.At) == nil {
 		return false
 	}
 	_, contained := (&runner{Token: t, plan: p}).handler(f)

@@ -42,10 +42,11 @@ type runner struct {
 }
 
 // Run moves a token until it must wait, or its fuel is spent.
-func Run(t *Token, setting Setting) Result {
+func Run(t *Token, setting Setting) (result Result) {
 	if t.obey(); !t.Runnable() {
 		return Result{}
 	}
+	defer t.derail(&result)
 	r := &runner{Token: t, setting: setting, plan: setting.Plan}
 	r.env.Lookup = t.lookup
 	for more := true; more; more = t.Runnable() && !r.result.Withheld && r.env.Spent < setting.Fuel {

@@ -1,6 +1,7 @@
 package locks
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -109,6 +110,9 @@ func Restore(data []byte) (*Table, error) {
 	var s snapshot
 	if err := wire.Decode(data, &s); err != nil {
 		return nil, err
+	}
+	if slices.Contains(slices.Collect(maps.Values(s.Homes)), nil) {
+		return nil, errors.New("the table of names has an empty home")
 	}
 	t.ages = s.Ages
 	maps.Copy(t.homes, s.Homes)

@@ -31,6 +31,9 @@ func ReadLabel(volume kv.Reader) (label Label, err error) {
 	return label, err
 }
 
+// damaged is what to panic with at a bad record. A driver's view of the store makes an error of it.
+func damaged(cause error) string { return "the seat's store is damaged: " + cause.Error() }
+
 // Write returns the write that gives a volume the label.
 func (l Label) Write() kv.Write { return kv.Write{Key: labelKey, Value: wire.Encode(&l)} }
 
@@ -83,11 +86,13 @@ func (c *seatCopy) writeBatch(writes []kv.Write) {
 	c.write(kv.Write{Key: lastKey, Value: wire.Encode(keys)})
 }
 
-// lastBatch needs the copy to be durable.
+// lastBatch needs the copy to be durable. It is empty if the copy has taken none since it was made.
 func (c *seatCopy) lastBatch() (writes []kv.Write) {
 	var keys []string
-	if err := wire.Decode(c.store.Get(lastKey), &keys); err != nil {
-		panic("the copy of a seat is damaged: " + err.Error())
+	if stored := c.store.Get(lastKey); stored != nil {
+		if err := wire.Decode(stored, &keys); err != nil {
+			panic(damaged(err))
+		}
 	}
 	for _, key := range keys {
 		writes = append(writes, kv.Write{Key: key, Value: slices.Clone(c.store.Get(key))})

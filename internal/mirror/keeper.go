@@ -79,7 +79,7 @@ func New(config Config, now time.Time) (*Keeper, error) {
 		c := &seatCopy{keeper: k, volume: volume, store: k.Disk.Reader(volume)}
 		var err error
 		if c.Label, err = ReadLabel(c.store); err != nil {
-			return nil, fmt.Errorf("volume %d of the store has no readable label: %w", volume, err)
+			panic(damaged(fmt.Errorf("volume %d has no readable label: %w", volume, err)))
 		}
 		c.saved, k.lastVolume, k.copies = c.Label, volume, append(k.copies, c)
 	}

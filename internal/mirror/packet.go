@@ -54,7 +54,10 @@ type parts struct {
 	writes []kv.Write
 }
 
-var errBadWrite = errors.New("a packet writes to no table of a seat")
+var (
+	errBadWrite  = errors.New("a packet writes to no table of a seat")
+	errBadPacket = errors.New("a packet is of no known kind, or about no seat")
+)
 
 func (k *Keeper) send(to seating.Peer, p Packet) {
 	for size, i := 0, 0; i < len(p.Writes)-1; i++ {
@@ -70,6 +73,9 @@ func (k *Keeper) send(to seating.Peer, p Packet) {
 func (k *Keeper) assemble(from seating.Peer, p *Packet) (*Packet, error) {
 	if slices.ContainsFunc(p.Writes, foreign) || slices.ContainsFunc(p.History, foreign) {
 		return nil, errBadWrite
+	}
+	if !p.More && (p.Kind < kindHello || p.Kind > kindOutdated || p.Seat == 0 || p.Backfill != "" && !history.has(p.Backfill)) {
+		return nil, errBadPacket
 	}
 	if p.Part == 0 {
 		delete(k.partial, from)

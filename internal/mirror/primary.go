@@ -127,7 +127,7 @@ func (c *seatCopy) answered(p *Packet) {
 	case p.Stream != c.stream:
 	case p.Kind == kindAck && l.unacked && p.Serial == c.serial:
 		l.unacked, l.leasedAt = false, l.sentAt
-	case p.Kind == kindStatus && !l.levelled && (p.Backfill == "" || history.has(p.Backfill)):
+	case p.Kind == kindStatus && !l.levelled:
 		c.level(p)
 	}
 	c.proceed()
@@ -138,9 +138,9 @@ func (c *seatCopy) level(status *Packet) {
 	l, stream := c.lead, c.stream
 	switch {
 	case status.Number == c.Number:
-	case status.Number == c.Number+1 && !l.running:
+	case status.Number == c.Number+1 && !l.running && len(status.Writes) > 0:
 		c.writeBatch(status.Writes)
-	case status.Number+1 == c.Number:
+	case status.Number+1 == c.Number && (!c.durable() || c.store.Get(lastKey) != nil):
 		l.unacked = true
 		defer c.whenDurable(func() {
 			if c.stream == stream && !c.Sealed {

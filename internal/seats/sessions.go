@@ -106,7 +106,7 @@ func (h *Host) forward(frame *engine.Frame) {
 	if p.Primary != h.config.Self {
 		h.send(p.Primary, Envelope{Frame: frame})
 	} else if err := h.Receive(p.Primary, Envelope{Frame: frame}); err != nil {
-		panic("a seat cannot read the frame of another on its peer: " + err.Error())
+		h.warnings = append(h.warnings, "a seat refuses a frame of another on this peer: "+err.Error())
 	}
 }
 

@@ -21,10 +21,13 @@ func (f *File) Store(block *hclsyntax.Block) Stored {
 	return Stored{File: f.Name, Dir: f.Dir, Line: block.Range().Start.Line, Text: string(block.Range().SliceBytes(f.Text))}
 }
 
+// maxBlankLines keeps a damaged Line from taking all memory.
+const maxBlankLines = 1 << 20
+
 // Load decodes a block that was stored.
 func Load[T any](stored Stored, decode func([]*File) ([]*T, hcl.Diagnostics)) (*T, error) {
 	// Blank lines put the block where it stood, for the sake of error messages.
-	text := strings.Repeat("\n", max(stored.Line-1, 0)) + stored.Text
+	text := strings.Repeat("\n", min(max(stored.Line, 1)-1, maxBlankLines)) + stored.Text
 	file, diags := Parse(stored.File, stored.Dir, []byte(text))
 	files := []*File{file}
 	decoded, more := decode(files)

@@ -92,12 +92,14 @@ func callProtocol(name string) protocol.ID { return protocolID("call/" + name) }
 
 // Handle serves a call to members, in place of any earlier handler of that name.
 func (h *Host) Handle(name string, handler Handler) {
+	handler = h.guarded(name, handler)
 	h.handleLocally(name, handler)
 	h.accept(callProtocol(name), h.admit, func(stream network.Stream) { answer(h.ctx, stream, handler, maxMessage) })
 }
 
 // HandleOpen serves a call to anyone. Its request may have 64 KiB, and it may last 30 s.
 func (h *Host) HandleOpen(name string, handler Handler) {
+	handler = h.guarded(name, handler)
 	h.handleLocally(name, handler)
 	h.accept(callProtocol(name), func(PeerID) bool { return true }, func(stream network.Stream) {
 		select {

@@ -23,7 +23,13 @@ func New(self transport.PeerID, durable func(record.Class) bool) *Store {
 }
 
 // LoadHoldings takes the Holdings that were saved last.
-func (s *Store) LoadHoldings(saved []byte) error { return wire.Decode(saved, &s.holdings) }
+func (s *Store) LoadHoldings(saved []byte) error {
+	err := wire.Decode(saved, &s.holdings)
+	if s.holdings.Synced == nil {
+		s.holdings.Synced = map[string]bool{}
+	}
+	return err
+}
 
 // LoadRecord takes the Value of a saved Write.
 func (s *Store) LoadRecord(saved []byte) error {

@@ -102,11 +102,18 @@ func (b *Backbone) Found(ctx context.Context, cluster string, founder Member) (R
 // Write commits a command through the leader, riding out an election.
 func (b *Backbone) Write(ctx context.Context, c Command) (Result, error) {
 	c.ID = rand.Text()
-	return b.write.Insist(ctx, c, Patience)
+	result, err := b.write.Insist(ctx, c, Patience)
+	if err == nil && !result.fits(c) {
+		return Result{}, errMisfit
+	}
+	return result, err
 }
 
 // commit is Write on the leader.
 func (b *Backbone) commit(ctx context.Context, _ transport.PeerID, c Command) (Result, error) {
+	if err := c.check(); err != nil {
+		return Result{}, err
+	}
 	c.Time = time.Now().UTC()
 	if c.Join != nil {
 		// Anyone can ask to join, so a refusal must not cost an entry of the log.

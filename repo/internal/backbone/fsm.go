@@ -62,6 +62,9 @@ func (f *fsm) Restore(source io.ReadCloser) error {
 	if restored.Format != snapshotFormat {
 		return fmt.Errorf("the backbone's snapshot has format %d, and this version of Osiris reads %d", restored.Format, snapshotFormat)
 	}
+	if !restored.State.whole() {
+		return errors.New("the backbone's snapshot lacks a part of the state")
+	}
 	if restored.State.Locks, err = locks.Restore(restored.Locks); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/wire"
+	"github.com/osiris-hdb/osiris/recovery"
 )
 
 var bucket = []byte("repo.plans")
@@ -49,7 +50,7 @@ func Open(db *bbolt.DB) (*Store, error) {
 		return b.ForEach(func(hash, data []byte) error {
 			p, err := plan.Decode(data)
 			if err != nil {
-				return fmt.Errorf("stored plan %s: %w", hash, err)
+				return recovery.Unreadable(db, fmt.Sprintf("the plan %s", hash), err)
 			}
 			s.plans[p.Hash] = newEntry(p)
 			return nil
