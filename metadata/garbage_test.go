@@ -19,7 +19,7 @@ func garbled(sound any) [][]byte {
 }
 
 func TestGarbledTradesAndGossipChangeNoRecord(t *testing.T) {
-	c := startCluster(t, tuning{}, 2, 2)
+	c := startCluster(t, noRepair, 2, 2)
 	a, b := c.peers[0], c.peers[1]
 	a.flush(derived("topic", 1, "sound"))
 	unsigned := derived("topic", 2, "garbage")

@@ -71,6 +71,8 @@ type peer struct {
 	stopped  chan struct{}
 	failure  error // of the seats; set before stopped is closed
 
+	departure departure
+
 	closers  []func() error // in the order of opening
 	closing  sync.Once
 	closeErr error
@@ -119,6 +121,7 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	if err := p.registry.publish(ctx); err != nil {
 		return nil, err
 	}
+	p.stopWhenExpelled()
 	p.tasks.Go(p.sweepForever)
 	p.tasks.Go(p.fireForever)
 	for _, warning := range p.prepareTriggers(ctx, configured) {
