@@ -11,6 +11,7 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/testbed"
+	"github.com/osiris-hdb/osiris/recovery"
 )
 
 // No check at the start sees a changed value, so it must be an error when the record is read.
@@ -36,7 +37,7 @@ func TestADamagedRecordOfAnyKindIsRefusedByName(t *testing.T) {
 	n := start(t, config)
 	deploy(t, n, oneStep("p", "work", ""))
 	must(n.Start(t.Context(), "p", "", nil))
-	register(t, n, t.TempDir(), "service \"s\" {\n exec { command = [\"true\"] }\n}\n"+triggerBlock("t", `process = "p"`, `call { service = "s" }`))
+	register(t, n, t.TempDir(), "service \"s\" {\n exec { command = [\"true\"] }\n}\n"+triggerBlock("t", `call { service = "s" }`))
 	stop(t, n)
 	path := filepath.Join(config.DataDir, "store.db")
 	sound := must(os.ReadFile(path))
@@ -45,7 +46,7 @@ func TestADamagedRecordOfAnyKindIsRefusedByName(t *testing.T) {
 	} {
 		t.Run(bucket, func(t *testing.T) {
 			writeFile(t, path, sound)
-			db := must(bbolt.Open(path, 0o600, nil))
+			db := must(recovery.Open(config.DataDir))
 			testbed.Must(t, errors.Join(db.Update(func(tx *bbolt.Tx) error {
 				return tx.ForEach(func(name []byte, b *bbolt.Bucket) error {
 					if key, _ := b.Cursor().First(); bytes.HasSuffix(name, []byte(bucket)) {

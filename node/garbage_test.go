@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"io"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -111,7 +112,7 @@ func libp2p(t testing.TB, h *transport.Host) host.Host {
 
 func (c *target) protocols() []protocol.ID {
 	all := libp2p(c, c.a.peer.host).Mux().Protocols()
-	for _, name := range []string{"gossip", "conn/raft", "call/leader/write", "call/metadata-trade", "call/" + queryGet} {
+	for _, name := range []string{"gossip", "conn/raft/0", "call/leader/write", "call/metadata-trade", "call/" + queryGet} {
 		if !slices.ContainsFunc(all, func(id protocol.ID) bool { return strings.HasSuffix(string(id), "/"+name) }) {
 			c.Fatalf("%s is not among %q", name, all)
 		}
@@ -142,6 +143,9 @@ func framed(data []byte) []byte { return append(binary.AppendUvarint(nil, uint64
 
 func isCall(id protocol.ID) bool { return strings.Contains(string(id), "/call/") }
 
+// openCalls are served to anyone. A new one must be added here, on purpose.
+var openCalls = []string{"hello", "join", "standing"}
+
 func TestAPeerOffTheRosterCanNeitherReadNorPublish(t *testing.T) {
 	c := newTarget(t)
 	testbed.Must(t, c.a.peer.repo.Reseat(t.Context(), seating.Change{Remove: []seating.Peer{c.absent}}))
@@ -152,12 +156,12 @@ func TestAPeerOffTheRosterCanNeitherReadNorPublish(t *testing.T) {
 		var approached atomic.Bool
 		for _, id := range c.protocols() {
 			v.raw.Mux().AddHandler(id, func(protocol.ID, io.ReadWriteCloser) error {
-				approached.Store(approached.Load() || !strings.HasSuffix(string(id), "/hello"))
+				approached.Store(approached.Load() || !slices.Contains(openCalls, path.Base(string(id))))
 				return io.EOF
 			})
 		}
 		for _, id := range c.protocols() {
-			if !strings.HasSuffix(string(id), "/call/join") && !strings.HasSuffix(string(id), "/call/hello") {
+			if _, call, _ := strings.Cut(string(id), "/call/"); !slices.Contains(openCalls, call) {
 				if heard := v.say(t, id, request, !isCall(id)); !bytes.Equal(heard, []byte{0}) {
 					t.Errorf("%s, %s: got %.100q, and not just a refusal", name, id, heard)
 				}
@@ -186,14 +190,11 @@ func TestAMembersGarbageHarmsNothing(t *testing.T) {
 	v := c.visitor(c.key)
 	enormous := binary.AppendUvarint(nil, 200<<20)
 	for _, id := range c.protocols() {
-		var saying sync.WaitGroup
 		for _, data := range garble.Shapes() {
-			saying.Go(func() {
-				v.say(t, id, framed(data), !isCall(id))
-				v.say(t, id, append(slices.Clip(enormous), data...), true)
-			})
+			v.say(t, id, framed(data), !isCall(id))
+			v.say(t, id, framed(append([]byte{0xa1, 0x02}, data...)), !isCall(id)) // where a route has its request
+			v.say(t, id, append(slices.Clip(enormous), data...), true)
 		}
-		saying.Wait()
 		for kind := range byte(6) { // Raft's are a kind and MessagePack, here with claimed lengths
 			for _, data := range []string{"", "\xc0", "\x80", "\xdf\x7f\xff\xff\xff", "\x81\xa7Entries\xdd\x7f\xff\xff\xff", "\x81\xa6Leader\xdb\x7f\xff\xff\xff"} {
 				v.say(t, id, append([]byte{kind}, data...), true)

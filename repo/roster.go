@@ -151,7 +151,7 @@ func (r *repo) loadRoster() {
 // adopt takes a roster if it is the newest, but only once it is stored: seats act on the chart, so
 // it must not go back in a restart. It needs r.mu.
 func (r *repo) adopt(agreed backbone.Roster) error {
-	if agreed.Index <= r.membership.Roster.Index || agreed.Cluster != r.membership.Roster.Cluster || len(agreed.Members) == 0 {
+	if agreed.Index <= r.membership.Roster.Index || !agreed.Sound(r.membership.Roster.Cluster) {
 		return nil
 	}
 	if r.expel(fateIn(agreed, r.membership.Roster, r.host.ID())); r.membership.Fate != stays {

@@ -109,7 +109,7 @@ func (r *repo) inquire(ctx context.Context, within time.Duration, members ...tra
 			switch news, _ := r.askStanding(ctx, member); {
 			case news.Roster != nil:
 				_ = r.learnRoster(*news.Roster) // it is tried again, or has expelled this peer
-			case news.Fate != stays:
+			case news.Fate != stays && news.Fate <= stranded:
 				r.mu.Lock()
 				defer r.mu.Unlock()
 				r.expel(news.Fate)

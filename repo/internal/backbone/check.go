@@ -40,6 +40,11 @@ func (r Result) fits(c Command) bool {
 		(r.Roster != nil || c.Found == nil && c.Join == nil && c.Reseat == nil)
 }
 
+// Sound reports whether a roster from another peer could be one of a cluster's.
+func (r Roster) Sound(cluster string) bool {
+	return r.Cluster == cluster && len(r.Members) > 0 && len(r.Members) == len(r.Chart.Members) && (r.Era == 0 || r.Basis != nil)
+}
+
 // whole reports whether a decoded state has all that commands write to.
 func (s *state) whole() bool {
 	return s != nil && s.Tickets != nil && s.Processes != nil && s.Plans != nil && s.Claims != nil && s.Schedules != nil && s.Starting != nil

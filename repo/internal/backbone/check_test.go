@@ -120,7 +120,7 @@ func TestAResultThatDoesNotFitItsCommandIsAnError(t *testing.T) {
 	for _, h := range hosts {
 		h.SetRoster(members)
 	}
-	transport.Serve(hosts[1], "leader/write", func(context.Context, transport.PeerID, Command) (routed[Result], error) {
+	transport.Serve(hosts[1], "leader/write", func(context.Context, transport.PeerID, addressed[Command]) (routed[Result], error) {
 		return routed[Result]{Reply: &Result{}}, nil
 	})
 	b := New(Config{Host: hosts[0], Logger: hclog.NewNullLogger(), Roster: func() Roster {
