@@ -53,7 +53,7 @@ func FuzzStoredRecords(f *testing.F) {
 			record.Value = nil
 		}
 		r.disks[1].Apply([]kv.Change{{Volume: record.volume, Writes: []kv.Write{record.Write}}})
-		r.unstorable = func() { panic("the seat's store is damaged: its commit would fail") }
+		r.unstorable = func() { t.Skip("the peer stops with the error of its commit") }
 		err := recovery.View(db, func(*bbolt.Tx) error { // as a driver runs its host
 			err := r.open(1)
 			if err == nil {

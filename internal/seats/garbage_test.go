@@ -133,6 +133,9 @@ func (s sample) parts() (outer, inner []byte) {
 	return wire.Encode(Envelope{Frame: &frame}), s.Frame.Data.Message
 }
 
+// unnumbered takes the link and the number of the message that it replaces.
+var unnumbered = wire.Encode(Envelope{Frame: &engine.Frame{Data: &engine.Data{}}})
+
 // FuzzEnvelopes puts an envelope in the place of one that is on its way. Choice garbles one field of the
 // envelope or its message, which changes to bytes alone would rarely leave decodable.
 func FuzzEnvelopes(f *testing.F) {
@@ -141,6 +144,10 @@ func FuzzEnvelopes(f *testing.F) {
 		outer, inner := s.parts()
 		for choice := range uint32(4) {
 			f.Add(uint8(s.step), uint8(s.index), outer, inner, choice*uint32(7919*i+1))
+		}
+		if len(inner) > 0 {
+			elsewhere := samples()["token a branch"]
+			f.Add(uint8(elsewhere.step), uint8(elsewhere.index), unnumbered, inner, uint32(0))
 		}
 	}
 	f.Fuzz(func(t *testing.T, step, index uint8, outer, inner []byte, choice uint32) {
@@ -166,6 +173,12 @@ func substitute(t *testing.T, step, index int, outer, inner []byte) {
 		r.posts = []post{{from: 2, to: 1}}
 	}
 	p := &r.posts[index%len(r.posts)]
+	var replaced Envelope
+	if f := envelope.Frame; f != nil && f.Data != nil && f.Data.Number == 0 && wire.Decode(p.data, &replaced) == nil {
+		if old := replaced.Frame; old != nil && old.Data != nil {
+			f.From, f.To, f.Data.Number = old.From, old.To, old.Data.Number
+		}
+	}
 	p.data = wire.Encode(envelope)
 	if frame := envelope.Frame; frame != nil {
 		from, placed := r.chart.Placement(frame.From)
@@ -189,6 +202,11 @@ func substitute(t *testing.T, step, index int, outer, inner []byte) {
 func intercept(t *testing.T, to seating.Peer, spoil func(*flow.Token)) (r *rig, id string) {
 	r = newRig(t)
 	id = r.start("hop")
+	r.replaceToken(id, to, spoil)
+	return r, id
+}
+
+func (r *rig) replaceToken(id string, to seating.Peer, spoil func(*flow.Token)) {
 	for range storySteps {
 		r.step()
 		for i, p := range r.posts {
@@ -199,12 +217,11 @@ func intercept(t *testing.T, to seating.Peer, spoil func(*flow.Token)) (r *rig, 
 				spoil(m.Token)
 				e.Frame.Data.Message = wire.Encode(m)
 				r.posts[i].data = wire.Encode(e)
-				return r, id
+				return
 			}
 		}
 	}
-	t.Fatal("the token never left")
-	return nil, ""
+	r.Fatal("the token never left")
 }
 
 // goesOn checks that an instance can still go from a to b and back.
@@ -271,6 +288,18 @@ func TestATokenThatItsHomeHasNoPlaceForIsDropped(t *testing.T) {
 				t.Errorf("warnings: %q", r.warnings)
 			}
 		})
+	}
+}
+
+func TestASecondTokenOfABranchIsDropped(t *testing.T) {
+	r := newRig(t)
+	r.run(sponsorStep)
+	stuck := r.started[2]
+	twin := &flow.Token{Instance: stuck, Plan: "plan", Phase: flow.Done}
+	id := r.start("hop")
+	r.replaceToken(id, 1, func(t *flow.Token) { *t = *twin })
+	if r.goesOn(); len(r.warnings) != 1 || r.instance(stuck).Status != api.Stuck {
+		t.Errorf("it is %s, after the warnings %q", r.instance(stuck).Status, r.warnings)
 	}
 }
 

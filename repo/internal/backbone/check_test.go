@@ -70,11 +70,9 @@ func FuzzCommands(f *testing.F) {
 	commands := everyCommand(f)
 	for i, c := range commands {
 		testbed.Must(f, c.check())
-		for data := range garble.Fields(wire.Encode(c)) {
-			f.Add(uint8(i), data)
-		}
+		f.Add(uint8(i), wire.Encode(c))
 	}
-	f.Fuzz(func(t *testing.T, place uint8, data []byte) {
+	try := func(t testing.TB, place uint8, data []byte) {
 		var c Command
 		if wire.Decode(data, &c) != nil || c.check() != nil {
 			return
@@ -87,25 +85,33 @@ func FuzzCommands(f *testing.F) {
 			testbed.Must(t, err)
 		}
 		testbed.Must(t, newLog().load(l.saved(t)))
-	})
+	}
+	for i, c := range commands { // as seeds, so many would hold up the fuzzer's start
+		for data := range garble.Fields(wire.Encode(c)) {
+			try(f, uint8(i), data)
+		}
+	}
+	f.Fuzz(func(t *testing.T, place uint8, data []byte) { try(t, place, data) })
 }
 
 // FuzzSnapshots holds that a snapshot, with its table of names, is refused or can be gone on from.
 func FuzzSnapshots(f *testing.F) {
 	commands := everyCommand(f)
 	l := newLog().addAll(commands[:7])
-	for data := range garble.Fields(l.saved(f)) {
-		f.Add(data)
-	}
-	for table := range garble.Fields(l.state.Locks.Snapshot()) {
-		f.Add(wire.Encode(snapshot{Format: snapshotFormat, State: l.state, Locks: table}))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
+	try := func(t testing.TB, data []byte) {
 		if l := newLog(); l.load(data) == nil {
 			l.addAll(commands).state.Locks.List("")
 			l.saved(t)
 		}
-	})
+	}
+	for data := range garble.Fields(l.saved(f)) {
+		try(f, data)
+	}
+	for table := range garble.Fields(l.state.Locks.Snapshot()) {
+		try(f, wire.Encode(snapshot{Format: snapshotFormat, State: l.state, Locks: table}))
+	}
+	f.Add(l.saved(f))
+	f.Fuzz(func(t *testing.T, data []byte) { try(t, data) })
 }
 
 func TestAResultThatDoesNotFitItsCommandIsAnError(t *testing.T) {
