@@ -88,11 +88,11 @@ var samples = sync.OnceValue(func() map[string]sample {
 	}
 	r.playUntil(storySteps, func(step int) {
 		for _, e := range stored {
-			switch kind := kindOf(e); {
-			case kind == "message 5", kind == "message 6":
+			switch kind := kindOf(e); kind {
+			case "message 5", "message 6":
 				e.Frame.From, e.Frame.To = r.chart.Mirror(2), 1
 				fallthrough
-			case kind == "message 4":
+			case "message 4":
 				found[kind] = sample{step: step - 1, Envelope: e}
 			}
 		}
