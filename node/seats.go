@@ -63,6 +63,7 @@ func (p *peer) startSeats(ctx context.Context) error {
 	p.volumes.Update = p.update
 	p.links = p.host.Links(&sessions{p: p})
 	p.serveQueries()
+	p.serveCheckups()
 	config := seats.Config{Self: p.repo.Self().Peer, Chart: p.repo.Chart(), World: world{p}, Nonce: rand.Uint64()}
 	config.Services, config.Triggers = p.registry.provided()
 	go func() {

@@ -201,6 +201,6 @@ func describe(d deployment, p *plan.Process) api.Process {
 	return api.Process{
 		Name: p.Name, Version: d.Number, Hash: p.Hash, Description: p.Description,
 		Inputs: inputs, Services: append([]string{}, p.Services()...), Deployed: d.Deployed,
-		Schedule: describeSchedule(p.Schedule),
+		Schedule: describeSchedule(p.Schedule), Failover: p.Failover,
 	}
 }

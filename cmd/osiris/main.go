@@ -70,6 +70,7 @@ To try a folder of HCL files on a throw-away cluster:
 	cobra.EnableCommandSorting = false
 	group("Files", a.devCommand(), a.validateCommand(), a.testCommand(), a.fmtCommand(), a.graphCommand())
 	group("Peers", a.upCommand(), a.inviteCommand(), a.peersCommand(), a.replicaCommand(), a.compactCommand())
+	group("Upkeep", a.doctorCommand(), a.backupCommand(), a.restoreCommand())
 	group("Services and processes", a.registerCommand(), a.unregisterCommand(), a.servicesCommand(), a.triggersCommand(),
 		a.deployCommand(), a.undeployCommand(), a.processesCommand())
 	group("Instances", a.startCommand(), a.runCommand(), a.callCommand(), a.waitCommand(), a.psCommand(),

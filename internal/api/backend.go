@@ -4,6 +4,7 @@ package api
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"time"
 )
 
@@ -13,6 +14,9 @@ type Backend interface {
 	Peers(ctx context.Context) (Peers, error)
 	Invite(ctx context.Context, ttl time.Duration) (Ticket, error)
 	Replica(ctx context.Context) (Replica, error)
+	Doctor(ctx context.Context) (Diagnosis, error)
+	// Backup returns the bytes of a backup. However slowly they are read, the peer is not held up.
+	Backup(ctx context.Context) (io.ReadCloser, error)
 
 	Register(ctx context.Context, files []File) (Registered, error)
 	Unregister(ctx context.Context, name string) error

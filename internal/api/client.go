@@ -170,10 +170,10 @@ func ask[T any](ctx context.Context, c *Client, patience time.Duration, method, 
 	return answer, &UnreachableError{URL: c.endpoint.URL, Err: err}
 }
 
-func (c *Client) exchange(ctx context.Context, method, target string, body []byte) (int, []byte, error) {
+func (c *Client) send(ctx context.Context, method, target string, body []byte) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.endpoint.URL+target, bytes.NewReader(body))
 	if err != nil {
-		return 0, nil, err
+		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+c.endpoint.Token)
 	request.Header.Set("Content-Type", "application/json")
@@ -181,6 +181,11 @@ func (c *Client) exchange(ctx context.Context, method, target string, body []byt
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		err = failure.Err // without the URL, which UnreachableError names
 	}
+	return response, err
+}
+
+func (c *Client) exchange(ctx context.Context, method, target string, body []byte) (int, []byte, error) {
+	response, err := c.send(ctx, method, target, body)
 	if err != nil {
 		return 0, nil, err
 	}

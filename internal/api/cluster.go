@@ -83,6 +83,7 @@ type Process struct {
 	Description string    `json:"description"`
 	Inputs      []Input   `json:"inputs"`
 	Services    []string  `json:"services"`
+	Failover    bool      `json:"failover,omitempty"`
 	Deployed    time.Time `json:"deployed"`
 	Schedule    *Schedule `json:"schedule,omitempty"`
 }

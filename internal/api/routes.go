@@ -39,6 +39,8 @@ func (s *server) routes() map[string]methods {
 		"/v1/peers":                         {get: listing(s.backend.Peers)},
 		"/v1/tickets":                       {post: s.invite},
 		"/v1/replica":                       {get: listing(s.backend.Replica)},
+		"/v1/doctor":                        {get: listing(s.backend.Doctor)},
+		"/v1/backup":                        {get: s.backup},
 		"/v1/services":                      {get: listing(s.backend.Services), post: upload(s.backend.Register)},
 		"/v1/services/{name}":               {remove: removal(s.backend.Unregister)},
 		"/v1/triggers":                      {get: listing(s.backend.Triggers)},

@@ -81,7 +81,9 @@ func (s *server) dispatch(w http.ResponseWriter, r *http.Request, status int, op
 		return
 	}
 	answer, err := operate(newRequest(r))
-	if err == nil {
+	if file, ok := answer.(download); ok && err == nil {
+		file.send(w)
+	} else if err == nil {
 		err = send(w, status, answer)
 	}
 	if err != nil {

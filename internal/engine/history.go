@@ -159,3 +159,17 @@ func Vacant(store kv.Reader) bool {
 	_, journaled := kv.First(store, tableJournal)
 	return ended == nil && journaled == nil
 }
+
+// StuckIDs yields the ids of the seat's instances that have a stuck token, oldest first.
+func StuckIDs(store kv.Reader) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		last := ""
+		for key := range kv.Prefixed(store, tableStuck) {
+			if id, _ := unscope(key); id != last {
+				if last = id; !yield(id) {
+					return
+				}
+			}
+		}
+	}
+}

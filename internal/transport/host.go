@@ -85,14 +85,18 @@ func NewKey() []byte {
 	return seed
 }
 
+func privateKey(seed []byte) (crypto.PrivKey, error) {
+	if len(seed) != ed25519.SeedSize {
+		return nil, fmt.Errorf("the peer's key is damaged: it has %d bytes, not %d", len(seed), ed25519.SeedSize)
+	}
+	return crypto.UnmarshalEd25519PrivateKey(ed25519.NewKeyFromSeed(seed))
+}
+
 // New starts a host with an empty roster.
 func New(config Config) (*Host, error) {
-	if len(config.Key) != ed25519.SeedSize {
-		return nil, fmt.Errorf("the peer's key is damaged: it has %d bytes, not %d", len(config.Key), ed25519.SeedSize)
-	}
-	key, err := crypto.UnmarshalEd25519PrivateKey(ed25519.NewKeyFromSeed(config.Key))
+	key, err := privateKey(config.Key)
 	if err != nil {
-		return nil, fmt.Errorf("read the peer's key: %w", err)
+		return nil, err
 	}
 	if config.Logger == nil {
 		config.Logger = hclog.NewNullLogger()
