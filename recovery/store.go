@@ -124,7 +124,7 @@ func newDraft(path string) (string, error) {
 
 // removeLeftovers frees what a crash left half written. It needs the store's lock.
 func removeLeftovers(dir string) {
-	for _, pattern := range []string{fileName + draftMark + "*", logName + draftMark + "*", snapshotsName + "/*" + unfinished} {
+	for _, pattern := range []string{fileName + draftMark + "*", logName + draftMark + "*", spoolPrefix + "*", snapshotsName + "/*" + unfinished} {
 		names, _ := fs.Glob(os.DirFS(dir), pattern)
 		for _, name := range names {
 			_ = os.RemoveAll(filepath.Join(dir, name)) // it costs only room

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"strings"
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/api"
@@ -44,7 +43,7 @@ func (r *Revival) Revive(w kv.Write) (kv.Write, error) {
 	case r.Resume && table == tableWork:
 		// Even a guarded call that had not started by then may have since.
 		return rewrite(w, func(w *work) bool {
-			w.Started = w.Started || strings.HasPrefix(w.Index, tableQueue)
+			w.Started = w.Started || w.queued()
 			return true
 		})
 	case r.Resume, table == tableJournal, table == tableEventIDs, table == tablePositions:
