@@ -17,6 +17,7 @@ type Backend interface {
 	Doctor(ctx context.Context) (Diagnosis, error)
 	// Backup returns the bytes of a backup. However slowly they are read, the peer is not held up.
 	Backup(ctx context.Context) (io.ReadCloser, error)
+	Membership
 
 	Register(ctx context.Context, files []File) (Registered, error)
 	Unregister(ctx context.Context, name string) error
