@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -92,20 +94,24 @@ func TestALonePeerResumesFromItsBackup(t *testing.T) {
 
 func TestACallThatWasOnlyQueuedIsInDoubtAfterARestore(t *testing.T) {
 	t.Parallel()
-	dir := t.TempDir()
+	provider := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer provider.Close()
 	config := loopback(t, "a", nil)
 	a := at{t, start(t, config)}
-	register(t, a.Node, dir, "service \"rare\" {\n rate = \"1/h\"\n output = 1\n}\n")
+	register(t, a.Node, t.TempDir(), fmt.Sprintf("service \"rare\" {\n rate = \"1/h\"\n http { url = %q }\n}\n", provider.URL))
 	deploy(t, a.Node, oneStep("p", "rare", "at_most_once = true"))
 	a.ends(a.begin("p", nil), api.Completed)
 	queued := a.begin("p", nil)
-	testbed.Must(t, a.Close()) // which notes that no queued call has run
-	var saved bytes.Buffer
-	testbed.Must(t, Backup(t.Context(), config.DataDir, &saved))
+	running := backUp(t, a.Node)
+	testbed.Must(t, a.Close()) // which sends the call to wait for another provider
+	var stopped bytes.Buffer
+	testbed.Must(t, Backup(t.Context(), config.DataDir, &stopped))
 
-	r, _ := revive(t, saved.Bytes())
-	if failure := r.ends(queued, api.Failed).Error; !strings.Contains(failure.Code, "unknown") {
-		t.Errorf("it failed with %+v", failure)
+	for _, saved := range [][]byte{running, stopped.Bytes()} {
+		r, _ := revive(t, saved)
+		if failure := r.ends(queued, api.Failed).Error; !strings.Contains(failure.Code, "unknown") {
+			t.Errorf("it failed with %+v", failure)
+		}
 	}
 	at{t, start(t, config)}.ends(queued, api.Completed) // the folder itself has no such doubt
 }

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"strings"
@@ -34,13 +35,14 @@ func diagnosed(t *testing.T, n *Node, want string) string {
 func TestTheDoctorFindsWhatIsWrongOnOtherPeers(t *testing.T) {
 	t.Parallel()
 	a := start(t, loopback(t, "a", nil))
-	b := at{t, start(t, loopback(t, "b", a, echo("echo")))}
 	diagnosed(t, a, "")
 	deploy(t, a, inFlight[strings.Index(inFlight, `process "sticks"`):]+"\n"+mirroredHolder)
-	if said := diagnosed(t, a, "no_provider few_peers"); !strings.Contains(said, `"undo"`) {
+	if said := diagnosed(t, a, "no_provider no_provider few_peers"); !strings.Contains(said, `"undo"`) {
 		t.Error(said)
 	}
-	register(t, b.Node, t.TempDir(), triggerBlock("t", hookSource)+"service \"undo\" { output = input.missing }")
+	refuses := Func("undo", func(context.Context, any) (any, error) { return nil, &Error{Code: "no", Message: "never"} })
+	b := at{t, start(t, loopback(t, "b", a, echo("echo"), refuses))}
+	register(t, b.Node, t.TempDir(), triggerBlock("t", hookSource))
 	stuck, event := b.ends(b.begin("sticks", nil), api.Stuck).ID, fire(t, b.Node, "{}")
 	if said := diagnosed(t, a, "stuck failed_events few_peers"); !strings.Contains(said, "retry "+stuck) || !strings.Contains(said, "cancel "+event) {
 		t.Error(said)

@@ -36,7 +36,7 @@ func Restore(ctx context.Context, dir string, from io.Reader, name string, onlyB
 			return err
 		}
 		r.result.Origin = r.Origin()
-		r.revival = engine.Revival{Resume: r.Heritage.Alone(), Now: time.Now(), Reason: fmt.Sprintf(
+		r.revival = engine.Revival{Resume: r.Heritage.Alone(), Peer: r.result.Peer, Now: time.Now(), Reason: fmt.Sprintf(
 			"it had not ended when its home %s was backed up at %s, and a backup of one peer among several resumes nothing",
 			r.result.Peer, r.Taken.Format(time.RFC3339))}
 		if err := source.Load(ctx, db, r.revise); err != nil || onlyBlocks {

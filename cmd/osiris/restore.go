@@ -91,8 +91,8 @@ func (a *app) printRestored(r backup.Restored, dir, path string, onlyBlocks bool
 		return
 	case r.Members == 1:
 		a.out.Linef("  instances  %d finished, %d to resume", r.Finished, r.Resumed)
-		say("\nWork done since the backup may be done again, with the same keys, even in at_most_once steps.\n" +
-			"Calls that were queued are in doubt. Make sure that the old peer no longer runs.")
+		say("\nWork done since the backup may be done again, with the same keys, even in later at_most_once steps.\n" +
+			"Calls that were running or waiting are in doubt. Make sure that the old peer no longer runs.")
 	default:
 		a.out.Linef("  instances  %d finished, %d unfinished and now lost", r.Finished, r.Lost)
 		a.out.Linef("")

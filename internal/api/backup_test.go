@@ -15,7 +15,7 @@ func (f *fakeBackend) Doctor(context.Context) (Diagnosis, error) {
 
 // Backup breaks off after a while.
 func (f *fakeBackend) Backup(context.Context) (io.ReadCloser, error) {
-	begun := strings.NewReader(strings.Repeat("x", 1<<20))
+	begun := strings.NewReader(strings.Repeat("x", 128<<10))
 	return io.NopCloser(io.MultiReader(begun, iotest.ErrReader(errors.New("bad sector")))), f.record("Backup")
 }
 

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -117,7 +118,7 @@ func (e Evidence) backbone(x *exam) string {
 		}, "Of %d peers only %s can vote, so the backbone does not survive the loss of one.", len(e.Peers), list(voters))
 	}
 	summary := fmt.Sprintf("%d of %s up", up, Count(len(voters), "voter"))
-	if leader != "" {
+	if leader != "" && up >= quorum {
 		summary += "; " + leader + " leads"
 	}
 	return summary
@@ -125,7 +126,7 @@ func (e Evidence) backbone(x *exam) string {
 
 // clocks takes the median for the right time, so that one bad clock is blamed even if it is the asker's.
 func (e Evidence) clocks(x *exam) string {
-	all := slices.SortedFunc(maps.Values(e.Checkups), func(a, b Checkup) int { return int(max(-1, min(1, a.Offset-b.Offset))) })
+	all := slices.SortedFunc(maps.Values(e.Checkups), func(a, b Checkup) int { return cmp.Compare(a.Offset, b.Offset) })
 	if len(all) < 2 {
 		return "no other peer to compare with"
 	}

@@ -15,6 +15,7 @@ type Revival struct {
 	// Resume keeps the live state, which is sound only if all other seats come from the same moment.
 	// Otherwise the unfinished instances end as lost, for the reason and at the time given.
 	Resume bool
+	Peer   string // whose copy it is
 	Reason string
 	Now    time.Time
 
@@ -41,9 +42,13 @@ func (r *Revival) Revive(w kv.Write) (kv.Write, error) {
 	case table == tableInstances:
 		return r.reviveLive(w)
 	case r.Resume && table == tableWork:
-		// Even a guarded call that had not started by then may have since.
+		// A call that had not started by then may have since, even a guarded one.
 		return rewrite(w, func(w *work) bool {
-			w.Started = w.Started || w.queued()
+			if w.queued() {
+				w.Started = true
+			} else if w.Token != nil && w.Token.Phase == flow.Calling { // it waits for a provider, or to be retried
+				w.Token.Crashed(r.Peer)
+			}
 			return true
 		})
 	case r.Resume, table == tableJournal, table == tableEventIDs, table == tablePositions:
