@@ -83,9 +83,8 @@ func (p *peer) mayLeave(ctx context.Context) error {
 	if _, refusal := p.repo.Chart().Apply(seating.Change{Leave: p.repo.Self().Peer}); refusal != nil {
 		return refusal
 	}
-	if !p.hasHeir(ctx) {
-		return api.Errorf(api.CodeUnavailable, "nothing was changed: no other peer that could take this one's work is in reach and not away; "+
-			"`osiris peers` shows which to start or bring back")
+	if lack := p.lackOfHeirs(ctx); lack != "" {
+		return api.Errorf(api.CodeUnavailable, "nothing was changed: %s", lack)
 	}
 	for began := time.Now(); silence != nil; silence = p.repo.Consult(ctx) {
 		if time.Since(began) > movePatience || !pause(ctx, 5*movePoll) {
@@ -95,11 +94,25 @@ func (p *peer) mayLeave(ctx context.Context) error {
 	return nil
 }
 
-func (p *peer) hasHeir(ctx context.Context) bool {
-	heirs := slices.DeleteFunc(p.repo.Chart().Staying(), func(m seating.Member) bool {
-		return m.Peer == p.repo.Self().Peer || m.Away(time.Now())
-	})
-	return len(p.answering(ctx, heirs, 1)) > 0
+// lackOfHeirs says which peers the hand-over needs and cannot reach, if any.
+func (p *peer) lackOfHeirs(ctx context.Context) string {
+	chart, self, now := p.repo.Chart(), p.repo.Self().Peer, time.Now()
+	others := slices.DeleteFunc(chart.Staying(), func(m seating.Member) bool { return m.Peer == self })
+	heirs := slices.DeleteFunc(slices.Clone(others), func(m seating.Member) bool { return m.Away(now) })
+	switch {
+	case len(p.answering(ctx, heirs, 1)) == 0:
+		return "no other peer that could take this one's work is in reach and not away; `osiris peers` shows which to start or bring back"
+	case len(others) >= seating.FailoverPeers && len(p.answering(ctx, others, 2)) < 2:
+		return "instances with failover need two other peers, and only one is in reach; start another, or remove those that are gone for good"
+	}
+	for _, placement := range chart.Seats {
+		primary, _ := chart.Member(placement.Primary)
+		if placement.Standby == self && primary.Away(now) && len(p.answering(ctx, []seating.Member{primary}, 1)) == 0 {
+			return fmt.Sprintf("this peer keeps the copy of the instances of %s, which is away and off; start it, "+
+				"or have them taken over with `osiris peer back %[1]s`", primary.Name)
+		}
+	}
+	return ""
 }
 
 func (p *peer) offRoster() bool {
@@ -112,8 +125,8 @@ func (p *peer) offRoster() bool {
 }
 
 func (p *peer) progress(ctx context.Context) (api.Departure, error) {
-	self, progress := p.repo.Self(), api.Departure{Stage: api.Staying}
-	progress.Peer = self.Name
+	self := p.repo.Self()
+	progress := api.Departure{Peer: self.Name, Stage: api.Staying}
 	running := make(chan int, 1)
 	stopped := p.driver.Ask(ctx, func(h *seats.Host) { running <- h.Running() })
 	if stopped == nil {
@@ -122,17 +135,16 @@ func (p *peer) progress(ctx context.Context) (api.Departure, error) {
 	if stopped == nil && p.leaving() && !p.offRoster() {
 		progress.Obstacle = p.obstacle(ctx)
 	}
-	gone := p.offRoster() // before the chart is read, which is then the last that named this peer
 	for _, placement := range p.repo.Chart().Seats {
 		if placement.Involves(self.Peer) {
 			progress.Seats++
 		}
 	}
-	switch {
-	case gone && progress.Seats > 0:
-		return api.Departure{}, api.Errorf(api.CodeConflict, "the peer %s was removed before it had handed over all its work", self.Name)
+	switch gone := p.offRoster(); {
+	case gone && p.repo.Expulsion() != nil:
+		return api.Departure{}, api.Errorf(api.CodeConflict, "%v", p.repo.Expulsion())
 	case gone:
-		progress.Stage, progress.Obstacle = api.Left, ""
+		return api.Departure{Peer: self.Name, Stage: api.Left}, nil
 	case stopped != nil:
 		return api.Departure{}, errStopping
 	case p.leaving():
@@ -152,13 +164,11 @@ func (p *peer) obstacle(ctx context.Context) string {
 		case <-ctx.Done():
 		}
 	}()
-	switch {
-	case !p.hasHeir(ctx):
-		return "no other peer is in reach and not away"
-	case p.repo.Consult(ctx) != nil:
+	lack := p.lackOfHeirs(ctx)
+	if lack == "" && p.repo.Consult(ctx) != nil {
 		return "the backbone does not answer"
 	}
-	return ""
+	return lack
 }
 
 // withdrawIfLeaving stops a leaving peer's triggers, and withdraws its offers. It does not block.

@@ -73,6 +73,10 @@ func askSeat[T any](ctx context.Context, p *peer, seat wire.Seat, query string, 
 
 func (p *peer) outOfReach(id string, mayMove bool) error {
 	remedy := "ask again when it is back"
+	placement, _ := p.repo.Chart().Placement(ident.Home(id))
+	if host, _ := p.repo.Chart().Member(placement.Primary); host.Away(time.Now()) {
+		remedy = "it is away until " + presentTime(host.AwayUntil).Format(time.RFC3339) + ", so " + remedy
+	}
 	if mayMove {
 		remedy = "another takes over once most of the backbone is in reach, so ask again"
 	}

@@ -34,6 +34,13 @@ type stakesRequest struct {
 
 func (r stakesRequest) loses(seat wire.Seat) bool { return slices.Contains(r.Lost, seat) }
 
+// binds reports whether a compensation on a list can run only on one of the peers.
+func (r stakesRequest) binds(list []flow.Undo) bool {
+	return slices.ContainsFunc(list, func(u flow.Undo) bool {
+		return u.Call != nil && slices.Contains(r.Peers, u.Call.Placement.Peer) || slices.ContainsFunc(u.Lists, r.binds)
+	})
+}
+
 // seatStakes is what one seat can tell by itself. Its lists are of instances, and mean what those of api.Stakes do.
 type seatStakes struct {
 	Abroad  []string `cbor:"1,keyasint,omitempty"` // its own, which may have a branch anywhere
@@ -160,14 +167,13 @@ func (s *seatStakes) readRemaining(ctx context.Context, store kv.Reader, request
 			break
 		}
 	}
-	pinned := func(u flow.Undo) bool { return u.Call != nil && slices.Contains(request.Peers, u.Call.Placement.Peer) }
 	for t := range engine.Tokens(store) {
 		switch {
 		case ctx.Err() != nil:
 			return
 		case request.loses(ident.Home(t.Instance)):
 			s.note(&s.Homed, t.Instance)
-		case slices.ContainsFunc(t.Keepers, request.loses), slices.ContainsFunc(t.Undo, pinned):
+		case slices.ContainsFunc(t.Keepers, request.loses), request.binds(t.Undo):
 			s.note(&s.Undos, t.Instance)
 		}
 	}

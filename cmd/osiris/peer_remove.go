@@ -57,8 +57,8 @@ A peer that still runs should use "osiris peer leave", which loses nothing.`,
 			}
 			return a.show(removalReport{stakes, removal}, func() {
 				a.out.Linef("Removed %s", who)
-				a.log.Linef("Instances that were held there end as lost once every remaining peer has answered. To see them:\n  %s",
-					a.suggest("ps", "--status", api.Lost))
+				a.log.Linef("Instances that were held there end as lost once every remaining peer has answered.")
+				a.log.Linef("To see them: %s", a.suggest("ps", "--status", api.Lost))
 			})
 		}),
 	}
