@@ -47,9 +47,10 @@ func awaitOutput(t *testing.T, run *testbed.Process, words string) {
 	testbed.Eventually(t, "the command prints "+words, func() bool { return strings.Contains(run.Output(), words) })
 }
 
-func (p *peer) startKeyed(process, key string) string {
+// startKeyed always uses the same key.
+func (p *peer) startKeyed(process string) string {
 	p.t.Helper()
-	return p.osiris("start", process, "--key", key)
+	return p.osiris("start", process, "--key", "key")
 }
 
 // sees returns the roster's entry for a peer, or the zero value.
@@ -83,7 +84,7 @@ const waitThenWork = `
 func TestAnAbsentPeerGetsNoCallsAndKeepsItsInstances(t *testing.T) {
 	c := newCluster(t)
 	a, b, gone := c.add("a", "work"), c.add("b"), c.add("gone", "work", "slow")
-	c.awaitVoters(3)
+	c.awaitVoters(len(c.peers))
 	a.load("deploy", both("listen", waitThenWork))
 	parked := gone.start("listen.true", "{}")
 	a.waitsAt(parked, "go", "signal")
@@ -158,7 +159,7 @@ func TestALeavingPeerHandsOverEveryKindOfInstance(t *testing.T) {
 		for _, name := range []string{"done", "nap", "hold", "stuck", "join"} {
 			ids[name+kind] = gone.start(name+kind, `"name`+kind+`"`)
 		}
-		ids["listen"+kind] = gone.startKeyed("listen"+kind, "key")
+		ids["listen"+kind] = gone.startKeyed("listen"+kind)
 		listening = append(listening, ids["listen"+kind], ids["hold"+kind], ids["join"+kind])
 		gone.ends(ids["done"+kind], api.Completed)
 		gone.ends(ids["stuck"+kind], api.Stuck)
@@ -197,7 +198,7 @@ func TestALeavingPeerHandsOverEveryKindOfInstance(t *testing.T) {
 		equal(t, "an old result", string(done.Output), `"name`+kind+`"`)
 		equal(t, "its steps", len(done.Steps), 1)
 		b.waitsAt(ids["nap"+kind], "nap", "sleeping")
-		equal(t, "the instance of a key", a.startKeyed("listen"+kind, "key"), ids["listen"+kind])
+		equal(t, "the instance of a key", a.startKeyed("listen"+kind), ids["listen"+kind])
 		d.osiris("retry", ids["stuck"+kind], "--skip")
 		a.ends(ids["stuck"+kind], api.Completed)
 	}
@@ -268,7 +269,7 @@ process "trip" {
   }
 }`)
 	c.hold("slow")
-	trip, homed := a.start("trip", "{}"), gone.startKeyed("hold.false", "key")
+	trip, homed := a.start("trip", "{}"), gone.startKeyed("hold.false")
 	mirrored, apart := gone.start("listen.true", "{}"), b.start("listen.false", "{}")
 	for _, id := range []string{trip, homed, mirrored, apart} {
 		a.waitsAt(id, "go", "signal")
@@ -297,7 +298,7 @@ process "trip" {
 	b.exits(0, "inspect "+homed, "lost", "before")
 	b.exits(1, "signal "+homed+" go", "has ended as lost")
 	testbed.Eventually(t, "the names are free", func() bool { return a.namesInUse() == 0 })
-	again := b.startKeyed("hold.false", "key")
+	again := b.startKeyed("hold.false")
 	if again == homed {
 		t.Errorf("the key still belongs to the lost instance")
 	}
