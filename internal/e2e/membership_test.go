@@ -159,7 +159,7 @@ func TestALeavingPeerHandsOverEveryKindOfInstance(t *testing.T) {
 		for _, name := range []string{"done", "nap", "hold", "stuck", "join"} {
 			ids[name+kind] = gone.start(name+kind, `"name`+kind+`"`)
 		}
-		ids["listen"+kind] = gone.startKeyed("listen"+kind)
+		ids["listen"+kind] = gone.startKeyed("listen" + kind)
 		listening = append(listening, ids["listen"+kind], ids["hold"+kind], ids["join"+kind])
 		gone.ends(ids["done"+kind], api.Completed)
 		gone.ends(ids["stuck"+kind], api.Stuck)
