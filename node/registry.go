@@ -21,6 +21,8 @@ import (
 	"github.com/osiris-hdb/osiris/recovery"
 )
 
+const servicesBucket, triggersBucket = "node/services", "node/triggers"
+
 // registry holds this peer's services and triggers. Those from files are kept in the store.
 type registry struct {
 	peer     *peer
@@ -33,10 +35,10 @@ type registry struct {
 func (r *registry) open(p *peer, configured blocks) error {
 	r.peer = p
 	r.services = shelf[service.Service]{
-		bucket: "node/services", decode: service.Decode, stored: func(s *service.Service) source.Stored { return s.Stored },
+		bucket: servicesBucket, decode: service.Decode, stored: func(s *service.Service) source.Stored { return s.Stored },
 	}
 	r.triggers = shelf[trigger.Trigger]{
-		bucket: "node/triggers", decode: trigger.Decode, stored: func(t *trigger.Trigger) source.Stored { return t.Stored },
+		bucket: triggersBucket, decode: trigger.Decode, stored: func(t *trigger.Trigger) source.Stored { return t.Stored },
 	}
 	load := func(tx *bbolt.Tx) error { return errors.Join(r.services.load(tx), r.triggers.load(tx)) }
 	if err := recovery.Load(p.db, "a registered block", load); err != nil {

@@ -123,6 +123,9 @@ type Repo interface {
 	// are not in the set that inUse returns.
 	DropPlans(ctx context.Context, since time.Time, inUse func() (map[string]bool, error)) error
 	Replica() api.Replica
+	// Capture returns what a backup needs of the backbone. It calls freeze at the moment that this is
+	// true of; freeze must be quick, and must not use the Repo.
+	Capture(ctx context.Context, freeze func() error) (Heritage, error)
 
 	// AwaitDue returns once this peer leads the backbone and occurrences are due. Each stays due
 	// until it is claimed or too old. It is for one caller at a time.

@@ -49,6 +49,7 @@ type Backbone struct {
 	write    *Route[Command, Result]
 	liveness *Route[struct{}, Liveness]
 	consult  *Route[struct{}, Roster]
+	catalog  *Route[struct{}, []byte]
 	hello    *Route[struct{}, struct{}]
 	locks    lockRoutes
 	claims   chan pendingClaim
@@ -69,6 +70,7 @@ func New(config Config) *Backbone {
 	b.write = NewRoute(b, "write", b.commit)
 	b.liveness = NewRoute(b, "liveness", b.reportLiveness)
 	b.consult = NewRoute(b, "consult", b.confirmRoster)
+	b.catalog = NewRoute(b, "catalog", b.giveCatalog)
 	b.hello = NewRoute(b, "hello", b.greet)
 	b.locks = newLockRoutes(b)
 	transport.Serve(b.Host, heartbeatProtocol, b.answerHeartbeat)

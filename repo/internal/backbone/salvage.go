@@ -149,11 +149,15 @@ func (s *Salvage) Processes() (kept, lost []string) {
 
 // Install replaces the log with a snapshot that begins a new era with one voter, and returns the
 // roster, which the peer must store. It does what raft.RecoverCluster does, which cannot move the index.
-func (s *Salvage) Install(self transport.PeerID, now time.Time) (_ Roster, err error) {
+func (s *Salvage) Install(self transport.PeerID, now time.Time) (Roster, error) {
 	// Indexes are the versions of records, so they must pass all that the lost voters gave out. By
 	// following the clock they also pass those of a recovery that this peer never heard of.
 	era := max(uint64(max(now.UnixMicro(), 0)), max(s.LogIndex, s.state.Roster.Index, s.era)+indexLeap)
 	s.state.beginEra(era, self, now)
+	return s.store(era, self)
+}
+
+func (s *Salvage) store(era uint64, self transport.PeerID) (_ Roster, err error) {
 	logs, snapshots, err := s.open()
 	if err != nil {
 		return Roster{}, err
@@ -192,6 +196,11 @@ func (s *state) beginEra(era uint64, voter transport.PeerID, now time.Time) {
 	s.Locks.Recover(era)
 	s.Locks.Forget(chart.Gone)
 	s.forgetLost(chart.Lost)
+	s.renumber(era, now)
+}
+
+// renumber carries the definitions over to a log that begins anew.
+func (s *state) renumber(era uint64, now time.Time) {
 	for name, p := range s.Processes {
 		p.Index = era
 		s.Processes[name] = p

@@ -17,7 +17,10 @@ import (
 	"github.com/osiris-hdb/osiris/recovery"
 )
 
-var bucket = []byte("repo.plans")
+// Bucket is the part of a peer's store that holds its plans.
+const Bucket = "repo.plans"
+
+var bucket = []byte(Bucket)
 
 // Store answers from memory, and only with what is on disk.
 type Store struct {
