@@ -7,13 +7,45 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/locks"
+	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
-// backbone is the table of names, behind a network that delays, loses and repeats.
+// backbone is the chart, the table of names and the start keys, behind a network that delays, loses and repeats.
 type backbone struct {
 	*cluster
+	edition
 	table     *locks.Table
+	owners    map[wire.Seat][]string
+	keys      map[string]string          // the instance that has each
+	granted   map[string]func(id string) // who waits to hear of that
 	downUntil time.Time
+}
+
+func newBackbone(c *cluster) *backbone {
+	return &backbone{cluster: c, table: locks.New(), owners: map[wire.Seat][]string{}, keys: map[string]string{}, granted: map[string]func(string){}}
+}
+
+// claim asks for an instance's key until the seat has the answer.
+func (p *peer) claim(h *hosted, inst *engine.Instance) {
+	l, b, answered := p.life, p.backbone, false
+	b.carry(p, func() {
+		if b.keys[inst.Key] == "" {
+			b.keys[inst.Key] = inst.ID
+			b.granted[inst.Key](inst.ID)
+		}
+		won := b.keys[inst.Key] == inst.ID
+		b.seen["key refused"] = b.seen["key refused"] || !won
+		b.carry(p, func() {
+			if answered = true; p.life == l {
+				p.tell(h.seat, func(e *engine.Engine) { e.Claimed(inst.ID, won) })
+			}
+		})
+	})
+	p.later(time.Second, func() {
+		if !answered && !h.stopped {
+			p.claim(h, inst)
+		}
+	})
 }
 
 // courier is what a seat keeps in memory of its dealings with the backbone.
@@ -24,31 +56,33 @@ type courier struct {
 }
 
 // tellBackbone takes the Locks of a commit.
-func (s *seat) tellBackbone(x locks.Exchange) {
-	c := &s.life.courier
+func (p *peer) tellBackbone(h *hosted, x locks.Exchange) {
+	c := &h.courier
 	c.Seat, c.Heard, c.Requests, c.due = x.Seat, x.Heard, append(c.Requests, x.Requests...), true
-	s.exchange()
+	p.exchange(h)
 }
 
 // exchange makes one trip to the table, and further ones for as long as anything is unanswered.
-func (s *seat) exchange() {
-	l, b := s.life, s.backbone
-	c := &l.courier
+func (p *peer) exchange(h *hosted) {
+	l, b, c := p.life, p.backbone, &h.courier
 	x := locks.Exchange{Seat: c.Seat, Heard: c.Heard, Requests: slices.Clone(c.Requests)}
-	b.carry(s, func() {
-		reply := b.apply(x)
-		b.carry(s, func() {
-			if s.life == l {
+	b.carry(p, func() {
+		if b.Gone(x.Seat) {
+			return
+		}
+		reply := b.arbitrate(x)
+		b.carry(p, func() {
+			if p.life == l && !h.stopped {
 				c.take(reply)
-				s.post(func(e *engine.Engine) { e.Arbitrated(reply) })
+				p.tell(h.seat, func(e *engine.Engine) { e.Arbitrated(reply) })
 			}
 		})
 	})
 	if !c.repeating {
 		c.repeating = true
-		s.later(s.within(300*time.Millisecond), func() {
-			if c.repeating = false; c.due {
-				s.exchange()
+		p.later(p.within(p.lull(300*time.Millisecond)), func() {
+			if c.repeating = false; c.due && !h.stopped {
+				p.exchange(h)
 			}
 		})
 	}
@@ -62,8 +96,8 @@ func (c *courier) take(reply locks.Reply) {
 }
 
 // carry delivers in any order, and any number of times.
-func (b *backbone) carry(s *seat, arrive func()) {
-	if b.now.Before(b.downUntil) || b.now.Before(s.cutOffUntil) || b.chance(b.faults.lostTrips) {
+func (b *backbone) carry(p *peer, arrive func()) {
+	if b.now.Before(b.downUntil) || b.now.Before(p.adriftUntil) || b.chance(b.faults.lostTrips) {
 		b.seen["lost exchange"] = true
 		return
 	}
@@ -74,7 +108,7 @@ func (b *backbone) carry(s *seat, arrive func()) {
 	}
 }
 
-func (b *backbone) apply(x locks.Exchange) locks.Reply {
+func (b *backbone) arbitrate(x locks.Exchange) locks.Reply {
 	if len(x.Requests) > 0 && b.chance(5) {
 		b.restore()
 	}
@@ -82,7 +116,8 @@ func (b *backbone) apply(x locks.Exchange) locks.Reply {
 	reply := b.table.Apply(x)
 	for _, r := range x.Requests {
 		if r.Number > mark {
-			b.logf("the backbone takes from peer%d %+v", x.Seat, r)
+			b.logf("the backbone takes from seat %d %+v", x.Seat, r)
+			b.owners[x.Seat] = append(b.owners[x.Seat], r.Owner)
 			b.seen["withdrawal"] = b.seen["withdrawal"] || r.Kind == locks.Withdraw
 		}
 	}
@@ -102,7 +137,10 @@ func (b *backbone) restore() {
 	b.table, b.seen["snapshot"] = table, true
 }
 
-func (b *backbone) loseQuorum(*seat) {
-	b.logf("the backbone has no quorum")
-	b.seen["outage"], b.downUntil = true, b.now.Add(b.within(4*time.Second))
+// releaseNames frees what the instances of a lost seat hold.
+func (b *backbone) releaseNames(seat wire.Seat) {
+	for _, owner := range b.owners[seat] {
+		next := b.table.Peek(seat, 0).Mark + 1
+		b.table.Apply(locks.Exchange{Seat: seat, Requests: []locks.Request{{Number: next, Kind: locks.Release, Owner: owner}}})
+	}
 }

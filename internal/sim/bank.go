@@ -24,8 +24,8 @@ const openingBalance = 1000
 type bank struct {
 	*cluster
 	balances map[string]int
-	records  map[string]*txnRecord // by key
-	openers  []string              // the instance of each transaction
+	byKey    map[string]*txnRecord
+	openers  []string // the instance of each transaction
 	history  []access
 	mishaps  int // the percentage of attempts that go wrong
 }
@@ -55,22 +55,23 @@ type access struct {
 	write   bool
 }
 
-func (b *bank) record(key string) *txnRecord {
-	if b.records[key] == nil {
-		b.records[key] = &txnRecord{}
+func (b *bank) entry(key string) *txnRecord {
+	if b.byKey[key] == nil {
+		b.byKey[key] = &txnRecord{}
 	}
-	return b.records[key]
+	return b.byKey[key]
 }
 
 // begin lets the call reach the bank at some time of its own, even if its seat has crashed by then.
-func (b *bank) begin(on *seat, request call.Request) *attempt {
+func (b *bank) begin(on *peer, a *attempt) {
+	request := a.Request
 	b.logf("%s begins %s %s, key %s, with %s", on.name, request.Service, request.Step, request.Key, request.Input)
-	r := b.record(request.Key)
-	if r.undone || r.input != "" && r.input != string(request.Input) {
+	r := b.entry(request.Key)
+	if r.undone && !a.ghost || r.input != "" && r.input != string(request.Input) {
 		violated("the key %s is not fresh: it came with %s (undone: %t), and now with %s", request.Key, r.input, r.undone, request.Input)
 	}
 	r.input, r.order = string(request.Input), decode[order](request.Input)
-	a := &attempt{Request: request, takes: b.delay(30*time.Millisecond, 5, 500*time.Millisecond)}
+	a.takes = b.delay(30*time.Millisecond, 5, 500*time.Millisecond)
 	switch mishap := b.chance(b.mishaps); {
 	case b.now.Before(on.brokenUntil):
 		a.outcome = call.Outcome{Kind: call.Unavailable, Code: call.CodeConnection, Message: "refused"}
@@ -88,7 +89,6 @@ func (b *bank) begin(on *seat, request call.Request) *attempt {
 			}
 		})
 	}
-	return a
 }
 
 func (b *bank) interrupt(*attempt) {}
@@ -101,9 +101,9 @@ func (b *bank) serve(a *attempt, r *txnRecord) call.Outcome {
 		b.history = append(b.history, access{r.Txn, r.Account, false})
 		return success(`{"balance":%d}`, b.balances[r.Account])
 	case a.Service == bankUndo && r.Key != "":
-		return b.undo(b.record(r.Key))
+		return b.undo(b.entry(r.Key))
 	case a.Service == bankUndo:
-		return b.undo(b.record(a.Undoes))
+		return b.undo(b.entry(a.Undoes))
 	case r.undone:
 		b.seen["late call"] = true
 		return call.Outcome{Kind: call.Permanent, Code: "late"}

@@ -5,42 +5,65 @@ import (
 	"hash"
 	"hash/fnv"
 	"io"
+	"math/rand/v2"
+	"regexp"
 	"slices"
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/engine"
-	"github.com/osiris-hdb/osiris/internal/locks"
+	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/seating"
+	"github.com/osiris-hdb/osiris/internal/seats"
 	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/internal/wire"
 	"github.com/osiris-hdb/osiris/process"
 )
 
-// cluster is the seats and all that lies between them. It knows nothing of what the processes do.
+// cluster is the peers and all that lies between them. It knows nothing of what the processes do.
 type cluster struct {
 	*clock
-	seats      []*seat // seat n is at n-1
-	chart      seating.Chart
-	homes      []*seat // those at which instances start
+	peers      []*peer // peer n is at n-1
+	homes      []*peer // those at which instances start
 	backbone   *backbone
-	undeployed map[string]bool // the plans that are not current yet
-	pending    int             // requests that clients have yet to get through
 	plans      []*plan.Process
+	undeployed map[string]bool // the plans that are not current yet
 	services   services
-	faults     faults
-	crashed    bool // a seat has stopped without notice
-	written    int  // bytes, in all commits
+	pending    int // requests that clients have yet to get through
 
-	seen   map[string]bool // the situations that the run has reached
-	digest hash.Hash64     // of all that was committed, and when
-	trace  io.Writer
+	chunk  int           // how many bytes of a seat are copied at a time
+	retain time.Duration // how long instances are kept while the faults last
+	mixed  bool          // clients start a process in seats of both kinds
+	faults faults
+	healed time.Time
+
+	observer
+	trace io.Writer
 }
 
-// services is what answers the calls of all seats.
+// observer is what the checks remember of a run.
+type observer struct {
+	records     []*seatRecord
+	starts      map[string]*engine.Start // the last that was given each id
+	told        map[string]string        // the final statuses that have left their seats
+	wreck       wreck
+	checksCalls bool // at a cost that grows with an instance
+
+	crashed     bool // a seat has stopped without notice
+	skewed      bool // a clock has been wrong
+	overwhelmed bool // more has gone wrong than failover promises to survive
+
+	written int // bytes, in all commits
+	wroteAt time.Time
+	digest  hash.Hash64     // of all that was committed, and when
+	seen    map[string]bool // the situations that the run has reached
+}
+
+// services is what answers the calls of all peers.
 type services interface {
-	begin(on *seat, request call.Request) *attempt
+	// begin gives an attempt its outcome, and the time that it takes.
+	begin(on *peer, a *attempt)
 	// interrupt is told before the attempt's outcome is replaced.
 	interrupt(*attempt)
 	// end is told when the attempt has ended, or was lost with its seat.
@@ -50,10 +73,12 @@ type services interface {
 // attempt is one run of a service.
 type attempt struct {
 	call.Request
+	seat    wire.Seat
 	outcome call.Outcome
 	takes   time.Duration
-	began   time.Time
+	began   time.Time // by its peer's clock
 	lost    bool
+	ghost   bool // it began after its seat was taken over
 	// When it began and ended, counted in the ledger's entries; to is 0 while it runs.
 	from, to int
 }
@@ -70,25 +95,46 @@ func newCluster(seed uint64, text string) *cluster {
 	if err := source.AsError(append(diags, more...), files); err != nil {
 		violated("the processes do not compile: %v", err)
 	}
-	c := &cluster{clock: newClock(seed), plans: plans, undeployed: map[string]bool{}, seen: map[string]bool{}, digest: fnv.New64a()}
-	c.backbone = &backbone{cluster: c, table: locks.New()}
+	c := &cluster{clock: newClock(seed), plans: plans, undeployed: map[string]bool{}, observer: observer{
+		starts: map[string]*engine.Start{}, told: map[string]string{}, wreck: wreck{unseen: map[string]bool{}},
+		digest: fnv.New64a(), seen: map[string]bool{},
+	}}
+	c.backbone = newBackbone(c)
 	return c
 }
 
-func (c *cluster) addSeat() *seat {
-	id := wire.Seat(len(c.seats) + 1)
-	s := &seat{cluster: c, id: id, name: fmt.Sprint("peer", id), sessions: map[wire.Seat]*session{}}
-	s.world = newWorld(s)
-	c.chart, _ = c.chart.Admit(s.name)
-	c.seats = append(c.seats, s)
-	return s
+var processHead = regexp.MustCompile(`(?m)^process ".*" \{$`)
+
+// newSeededCluster gives none, some or all of the processes failover.
+func newSeededCluster(seed uint64, text string, options Options) *cluster {
+	dice := rand.New(rand.NewPCG(seed, 4))
+	percent := []int{0, 50, 50, 100, 100}[dice.IntN(5)]
+	text = processHead.ReplaceAllStringFunc(text, func(head string) string {
+		if dice.IntN(100) < percent {
+			return head + "\n  failover = true"
+		}
+		return head
+	})
+	if options.Trace != nil {
+		fmt.Fprintln(options.Trace, text)
+	}
+	c := newCluster(seed, text)
+	c.trace, c.mixed = options.Trace, percent == 50
+	return c
 }
 
-func (s *seat) open() *engine.Engine {
-	return engine.NewGroup(seating.Peer(s.id), s.chart, s.world, s.now).Open(s.id, &s.store)
+func (c *cluster) addPeer() *peer {
+	p := &peer{
+		cluster: c, name: fmt.Sprint("peer", len(c.peers)+1), disk: kv.MemoryDisk{}, sessions: map[*peer]*session{}, mutedUntil: map[*peer]time.Time{},
+	}
+	var chart seating.Chart
+	chart, p.id = c.chart().Admit(p.name)
+	p.world, c.peers = newWorld(p), append(c.peers, p)
+	c.backbone.publish(chart)
+	return p
 }
 
-func (c *cluster) seat(id wire.Seat) *seat { return c.seats[id-1] }
+func (c *cluster) peer(id seating.Peer) *peer { return c.peers[id-1] }
 
 func (c *cluster) main() *plan.Process { return c.plans[len(c.plans)-1] }
 
@@ -99,22 +145,9 @@ func (c *cluster) process(name string) *plan.Process {
 // deploy makes an undeployed process current.
 func (c *cluster) deploy(name string) {
 	delete(c.undeployed, name)
-	for _, s := range c.seats {
-		c.after(c.gossipTime(), func() { s.post(func(e *engine.Engine) { e.ProcessChanged(name) }) })
+	for _, p := range c.peers {
+		c.after(c.gossipTime(), func() { p.post(func(h *seats.Host) { h.ProcessChanged(name) }) })
 	}
-}
-
-// settled reports whether every seat is up, and has no live state and no call running.
-func (c *cluster) settled() bool {
-	for _, s := range c.seats {
-		if s.life == nil || s.life.committing != nil || s.life.engine.Dirty() || len(s.life.running) > 0 {
-			return false
-		}
-		for range engine.Live(&s.store) {
-			return false
-		}
-	}
-	return true
 }
 
 func (c *cluster) logf(format string, args ...any) {

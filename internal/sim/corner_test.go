@@ -87,10 +87,10 @@ func TestStoppedCallIsNotRepeatedAfterACrash(t *testing.T) {
 }`, []string{"work", "undo"})
 		calls := map[string]int{}
 		s.direct = func(a *attempt) { a.takes, calls[a.Service] = time.Minute, calls[a.Service]+1 }
-		id, provider := s.start(), s.seat(2)
+		id, provider := s.start(), s.peer(2)
 		s.pass(time.Second)
 		clear(provider.life.running) // it ignores an interrupt
-		s.home.post(func(e *engine.Engine) { _, _ = e.Cancel(id, force) })
+		s.tell(func(e *engine.Engine) { _, _ = e.Cancel(id, force) })
 		s.pass(time.Second)
 		provider.crash()
 		status, undone := api.Cancelled, 1
@@ -119,7 +119,7 @@ func TestBlockedCallNoticesRecoveryWithoutAnEvent(t *testing.T) {
 	s.home.world.refresh("work")
 	s.pass(5 * time.Second)
 	for _, id := range []string{first, second} {
-		if inst := engine.Lookup(&s.home.store, id); inst.Status != api.Completed {
+		if inst := s.lookup(id); inst.Status != api.Completed {
 			t.Errorf("%s is %s", id, inst.Status)
 		}
 	}
@@ -143,7 +143,7 @@ func TestLoopWithoutCallsYieldsAndCanBeCancelled(t *testing.T) {
 	s.direct = func(*attempt) { called = true }
 	id := s.start()
 	s.until(func() bool { return called })
-	s.home.post(func(e *engine.Engine) { _, _ = e.Cancel(id, false) })
+	s.tell(func(e *engine.Engine) { _, _ = e.Cancel(id, false) })
 	s.expect(id, api.Cancelled)
 }
 
@@ -171,10 +171,10 @@ func TestCompensationThatCannotBeEvaluatedIsSkippedByHand(t *testing.T) {
 	id := s.start()
 	for _, skip := range []bool{false, true} {
 		s.pass(time.Second)
-		if inst := engine.Lookup(&s.home.store, id); inst.Status != api.Stuck || inst.Failure.Step != "second" || undone != nil {
+		if inst := s.lookup(id); inst.Status != api.Stuck || inst.Failure.Step != "second" || undone != nil {
 			t.Fatalf("the instance is %s (%+v), having undone %v", inst.Status, inst.Failure, undone)
 		}
-		s.home.post(func(e *engine.Engine) { _, _ = e.Retry(id, skip, nil) })
+		s.tell(func(e *engine.Engine) { _, _ = e.Retry(id, skip, nil) })
 	}
 	if inst := s.expect(id, api.Failed); inst.Failure.Code != "enough" || !slices.Equal(undone, []string{"first"}) {
 		t.Errorf("it failed with %+v, having undone %v", inst.Failure, undone)
@@ -189,7 +189,7 @@ func TestChildrenNestOnlySoDeep(t *testing.T) {
   }
 }`)
 	inst := s.expect(s.start(), api.Failed)
-	if count := len(slices.Collect(engine.Newest(&s.home.store, "", "", true, true))); inst.Failure.Code != call.CodeTooLarge || count != 65 {
+	if count := len(slices.Collect(engine.Newest(s.homeStore(), "", "", true, true))); inst.Failure.Code != call.CodeTooLarge || count != 65 {
 		t.Errorf("%d instances, and the first failed with %+v", count, inst.Failure)
 	}
 }
@@ -208,7 +208,7 @@ func TestTimeInAQueueDoesNotCountAsWaitingForAProvider(t *testing.T) {
 	s.direct = func(a *attempt) { a.takes = 5 * time.Minute }
 	id := s.start() // its calls begin by waiting for the provider list
 	s.pass(4*time.Minute + 30*time.Second)
-	s.seat(2).shutDown(time.Minute)
+	s.peer(2).shutDown(time.Minute)
 	s.expect(id, api.Completed)
 }
 
@@ -223,9 +223,8 @@ func TestSlowCommitsDoNotBunchGuardedCalls(t *testing.T) {
     }
   }
 }`, []string{"work"})
-	s.seat(2).post(func(e *engine.Engine) {
-		e.Provide([]engine.Service{{Name: "work", Concurrency: 64, Interval: interval}})
-	})
+	s.peer(2).offer("work").interval = interval
+	s.peer(2).provide()
 	s.faults.slowCommits = 50
 	var previous time.Time
 	s.direct = func(*attempt) {

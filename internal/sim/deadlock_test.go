@@ -87,10 +87,10 @@ func TestStuckVictimKeepsItsNamesAndRestartsAfterARetry(t *testing.T) {
 	s.input = json.RawMessage(`{"own":"b","other":"a"}`)
 	younger := s.start()
 	s.pass(time.Minute)
-	if a, b := engine.Lookup(&s.home.store, older).Status, engine.Lookup(&s.home.store, younger).Status; a != api.Running || b != api.Stuck {
+	if a, b := s.lookup(older).Status, s.lookup(younger).Status; a != api.Running || b != api.Stuck {
 		t.Fatalf("the older is %s and the younger %s, want running and stuck", a, b)
 	}
-	s.home.post(func(e *engine.Engine) { _, _ = e.Retry(younger, false, nil) })
+	s.tell(func(e *engine.Engine) { _, _ = e.Retry(younger, false, nil) })
 	if a, b := s.expect(older, api.Completed).Restarts, s.expect(younger, api.Completed).Restarts; a != 0 || b != 1 {
 		t.Errorf("the older has %d restarts and the younger %d, want 0 and 1", a, b)
 	}

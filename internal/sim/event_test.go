@@ -32,11 +32,11 @@ func newEventScene(t *testing.T, trigger engine.Trigger) *eventScene {
 func (s *eventScene) register(trigger engine.Trigger) {
 	trigger.Name, trigger.Process = "t", "p"
 	s.home.triggers = []engine.Trigger{trigger}
-	s.home.post(func(e *engine.Engine) { e.SetTriggers(s.home.triggers) })
+	s.home.provide()
 }
 
 func (s *eventScene) observe(format string, args ...any) (id string) {
-	s.home.post(func(e *engine.Engine) {
+	s.tell(func(e *engine.Engine) {
 		id = e.Observe("t", []json.RawMessage{fmt.Appendf(nil, format, args...)}, nil)[0]
 	})
 	return id
@@ -44,7 +44,7 @@ func (s *eventScene) observe(format string, args ...any) (id string) {
 
 func (s *eventScene) state() (state engine.TriggerState) {
 	s.pass(time.Second)
-	for _, state = range engine.TriggerStates(&s.home.store) {
+	for _, state = range engine.TriggerStates(s.homeStore()) {
 		break
 	}
 	return state

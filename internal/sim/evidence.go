@@ -5,6 +5,7 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/engine"
+	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/sim/model"
 )
 
@@ -18,14 +19,20 @@ type evidence struct {
 
 func (r *run) evidence() *evidence {
 	ev := &evidence{ledger: r.ledger, all: r.instances(), bySite: map[model.Site]*engine.Instance{}, recorded: map[string][]*engine.Attempt{}}
+	var stores []kv.Reader
+	for _, record := range r.records {
+		stores = append(stores, r.annals(record.seat))
+	}
 	for _, inst := range ev.all {
-		site := model.ReadInput(inst.Input).Site
-		if other := ev.bySite[site]; other != nil && !r.helped[inst.Parent] {
+		site := siteOf(inst)
+		if other := ev.bySite[site]; other != nil && !r.helped[inst.Parent] && !r.homeLost(inst.ID) && !r.homeLost(other.ID) {
 			violated("%s has started both %s and %s", site, other.ID, inst.ID)
 		}
-		ev.bySite[site] = inst
-		for _, s := range r.seats {
-			for entry := range engine.Journal(&s.store, inst.ID) {
+		if ev.bySite[site] == nil || !r.homeLost(inst.ID) {
+			ev.bySite[site] = inst
+		}
+		for _, store := range stores {
+			for entry := range engine.Journal(store, inst.ID) {
 				if a := entry.Attempt; a != nil && a.Child == "" {
 					ev.recorded[a.Key] = append(ev.recorded[a.Key], a)
 				}
@@ -34,6 +41,8 @@ func (r *run) evidence() *evidence {
 	}
 	return ev
 }
+
+func siteOf(inst *engine.Instance) model.Site { return model.ReadInput(inst.Input).Site }
 
 func (ev *evidence) Attempts(site model.Site) (input string, begun, recorded int) {
 	e := ev.ledger.bySite[site]
@@ -57,13 +66,19 @@ func (ev *evidence) Child(site model.Site) *model.Child {
 
 func (ev *evidence) Crashed() bool { return ev.crashed }
 
-func (ev *evidence) Census() (peers []string) {
-	for _, s := range ev.seats {
-		if s.offer(model.Census) != nil {
-			peers = append(peers, s.name)
+func (ev *evidence) Census() (peers []string, steady bool) {
+	steady = !ev.seen["lost mirrored seat"]
+	for _, p := range ev.peers {
+		if p.offer(model.Census) != nil {
+			peers, steady = append(peers, p.name), steady && p.stays()
 		}
 	}
-	return peers
+	return peers, steady
+}
+
+func (ev *evidence) Forsaken(anchor model.Site) bool {
+	e := ev.ledger.bySite[anchor]
+	return e != nil && len(e.do) > 0 && slices.Contains(ev.chart().Former, last(e.do).Peer)
 }
 
 // checkRecords compares the journals with the attempts of one call: an outcome is recorded at most

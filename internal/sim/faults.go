@@ -1,93 +1,186 @@
 package sim
 
-import "time"
+import (
+	"slices"
+	"time"
+)
+
+// maxSkew bounds how far a clock is off. Twice that and all faults still fit in a gather's time.
+const maxSkew = 20 * time.Second
 
 // faults says how hostile the world is. Its zero value is a healed one. Numbers are percentages.
 type faults struct {
 	slowCommits int
 	slowFrames  int
-	repeats     int // of frames
+	repeats     int // of frames, and of trips to the backbone
 	lostStops   int
 	lostGossip  int
 	lostTrips   int           // to and from the backbone
-	blows       []func(*seat) // to pick from
+	lateChanges int           // of the chart
+	blows       []func(*peer) // to pick from
 	blowEvery   time.Duration
 	provoked    int // in thousandths
+	aftershocks int // blows to the two peers of a new epoch
+	fates       int // how many more peers may join or go
 }
 
 func (c *cluster) chooseFaults() {
 	rate := func() int { return pick(c.clock, 0, 0, 3, 25) }
 	c.faults = faults{
 		slowCommits: rate(), slowFrames: rate(), repeats: rate(), lostStops: 3 * rate(), lostGossip: 3 * rate(), lostTrips: rate(),
+		lateChanges: 2 * rate(), aftershocks: pick(c.clock, 0, 10, 50), fates: pick(c.clock, 0, 0, 1, 2, 4),
 		blowEvery: pick(c.clock, 300*time.Millisecond, 2*time.Second, 5*time.Second), provoked: pick(c.clock, 0, 10, 30, 100),
 	}
-	blows := []func(*seat){
-		(*seat).crash, (*seat).crash, (*seat).crash, (*seat).restart,
-		(*seat).loseSession, (*seat).stallSession, (*seat).cutOff, (*seat).breakServices,
+	blows := []func(*peer){
+		(*peer).crash, (*peer).crash, (*peer).crash, (*peer).restart, (*peer).outage, (*peer).outage, (*peer).freeze, (*peer).freeze,
+		(*peer).loseSession, (*peer).stallSession, (*peer).cutOff, (*peer).partition, (*peer).loseBackbone, (*peer).loseQuorum,
+		(*peer).breakServices, (*peer).jumpClock, (*peer).stallDisk, (*peer).goAway,
 	}
-	for _, blow := range blows {
-		if c.chance(55) {
-			c.faults.blows = append(c.faults.blows, blow)
-		}
+	if c.faults.fates > 0 {
+		blows = append(blows, (*peer).leave, (*peer).leave, (*peer).die, (*peer).die, (*peer).remove, (*peer).removeSeveral, (*peer).invite)
 	}
+	share := pick(c.clock, 25, 55)
+	c.faults.blows = slices.DeleteFunc(blows, func(func(*peer)) bool { return !c.chance(share) })
 }
 
-// strike deals blows to seats until the faults are healed.
+// strike deals blows to peers until the faults are healed.
 func (c *cluster) strike() {
 	c.after(c.within(3*c.faults.blowEvery), func() {
 		if len(c.faults.blows) > 0 {
-			pick(c.clock, c.seats...).suffer()
+			pick(c.clock, c.peers...).suffer()
 			c.strike()
 		}
 	})
 }
 
-// provoke may follow what a seat has just done with a blow, since those that come at such a moment
+// provoke may follow what a peer has just done with a blow, since those that come at such a moment
 // have the most to destroy.
-func (s *seat) provoke() {
-	if s.IntN(1000) < s.faults.provoked {
-		s.later(s.within(4*time.Millisecond), s.suffer)
+func (p *peer) provoke() {
+	if p.IntN(1000) < p.faults.provoked {
+		p.later(p.within(4*time.Millisecond), p.suffer)
 	}
 }
 
-func (s *seat) suffer() {
-	if s.life != nil && len(s.faults.blows) > 0 {
-		pick(s.clock, s.faults.blows...)(s)
+func (p *peer) suffer() {
+	if p.life != nil && len(p.faults.blows) > 0 {
+		pick(p.clock, p.faults.blows...)(p)
 	}
 }
 
-func (s *seat) restart() {
-	if !s.life.draining {
-		s.shutDown(s.within(2 * time.Second))
+// spell returns how long a fault lasts. Half of them are long enough for a seat to be moved.
+func (c *cluster) spell() time.Duration {
+	if c.chance(50) {
+		return c.within(3 * time.Second)
+	}
+	return 4*time.Second + c.within(8*time.Second)
+}
+
+func (p *peer) restart() {
+	if !p.life.draining {
+		p.shutDown(p.within(2 * time.Second))
 	}
 }
 
-func (s *seat) loseSession() {
-	if n := s.sessions[pick(s.clock, s.seats...).id]; n != nil {
-		s.logf("the session of %s and %s breaks", n.ends[0].name, n.ends[1].name)
-		s.seen["broken session"] = true
-		n.cut(20 * time.Millisecond)
+func (p *peer) outage() { p.crashFor(3*time.Second + p.within(8*time.Second)) }
+
+// freeze stops the peer's turns. Its input queues up, and its clock goes on.
+func (p *peer) freeze() {
+	l, d := p.life, p.spell()
+	if l.frozen {
+		return
+	}
+	p.logf("%s freezes for %s", p.name, d)
+	l.frozen, p.seen["freeze"] = true, true
+	for _, other := range p.peers {
+		if n := p.sessions[other]; n != nil {
+			n.hush(other, d)
+		}
+	}
+	p.later(d, func() {
+		l.frozen = false
+		p.turn()
+	})
+}
+
+func (p *peer) loseSession() {
+	if other := pick(p.clock, p.peers...); p.sessions[other] != nil {
+		p.logf("the session of %s and %s breaks", p.name, other.name)
+		p.seen["broken session"] = true
+		p.sessions[other].cut(20 * time.Millisecond)
 	}
 }
 
-func (s *seat) stallSession() {
-	if n := s.sessions[pick(s.clock, s.seats...).id]; n != nil {
-		n.stall(s.within(silentAfter))
+func (p *peer) stallSession() {
+	if other, d := pick(p.clock, p.peers...), p.within(silentAfter); p.sessions[other] != nil {
+		p.sessions[other].hush(p, d)
+		p.sessions[other].hush(other, d)
 	}
 }
 
-func (s *seat) cutOff() {
-	s.logf("%s is cut off", s.name)
-	s.seen["partition"] = true
-	s.cutOffUntil = s.now.Add(s.within(15 * time.Second))
-	for _, peer := range s.seats {
-		if n := s.sessions[peer.id]; n != nil {
-			n.cut(silentAfter)
+// cutOff parts a peer from all others, and mostly from the backbone too.
+func (p *peer) cutOff() {
+	until := p.now.Add(p.spell())
+	p.logf("%s is cut off", p.name)
+	p.seen["partition"] = true
+	for _, other := range p.peers {
+		p.mute(other, until)
+		other.mute(p, until)
+	}
+	if p.chance(70) {
+		p.adriftUntil = until
+	}
+}
+
+// partition parts two peers, one way or both.
+func (p *peer) partition() {
+	other, until, both := pick(p.clock, p.peers...), p.now.Add(p.spell()), p.chance(40)
+	p.logf("what %s sends to %s is lost; the other way too: %t", p.name, other.name, both)
+	p.seen["one-way partition"] = p.seen["one-way partition"] || !both && p.sessions[other] != nil
+	if p.mute(other, until); both {
+		other.mute(p, until)
+	}
+}
+
+func (p *peer) mute(to *peer, until time.Time) {
+	p.mutedUntil[to] = until
+	for _, n := range []*session{p.sessions[to], to.sessions[p]} {
+		if n != nil {
+			n.cutOneWay(to)
 		}
 	}
 }
 
-func (s *seat) breakServices() { s.brokenUntil = s.now.Add(s.within(3 * time.Second)) }
+func (p *peer) loseBackbone() {
+	p.logf("%s cannot reach the backbone", p.name)
+	p.seen["adrift"], p.adriftUntil = true, p.now.Add(p.spell())
+}
+
+func (p *peer) loseQuorum() {
+	p.logf("the backbone has no quorum")
+	p.seen["no quorum"], p.backbone.downUntil = true, p.now.Add(p.within(4*time.Second))
+}
+
+func (p *peer) breakServices() { p.brokenUntil = p.now.Add(p.within(3 * time.Second)) }
+
+func (p *peer) jumpClock() {
+	skew := p.within(maxSkew) * pick[time.Duration](p.clock, -1, 1)
+	if skew < p.skew {
+		p.setBackAt, p.seen["clock set back"] = p.now, true
+	} else {
+		p.seen["clock set forward"] = true
+	}
+	p.logf("the clock of %s is off by %s", p.name, skew)
+	p.skew, p.skewed = skew, true
+	clear(p.life.paced)
+	p.later(p.within(time.Second), p.turn) // a driver looks at its clock that often
+}
+
+func (p *peer) stallDisk() {
+	p.stalledUntil, p.seen["stalled disk"] = p.now.Add(p.spell()), true
+	p.logf("the disk of %s stalls for %s", p.name, p.stalledUntil.Sub(p.now))
+}
+
+func (c *cluster) downtime() time.Duration { return c.delay(200*time.Millisecond, 25, 5*time.Second) }
 
 func (c *cluster) commitTime() time.Duration {
 	return c.delay(3*time.Millisecond, c.faults.slowCommits, 300*time.Millisecond)

@@ -3,6 +3,7 @@ package sim
 import (
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/api"
@@ -16,24 +17,36 @@ import (
 func (r *run) judge() {
 	ev := r.evidence()
 	for _, c := range r.clients {
-		if inst := ev.bySite[c.site]; c.acknowledged && (inst == nil || inst.ID != c.id) {
+		if inst := ev.bySite[c.site]; c.id != "" && !r.homeLost(c.id) && (inst == nil || inst.ID != c.id) {
 			violated("the acknowledged start of %s is lost", c.site)
 		}
 	}
+	lost := map[string]bool{}
+	for _, inst := range ev.all {
+		lost[inst.ID] = r.isLost(inst.ID, inst)
+	}
 	for _, e := range r.ledger.effects {
-		ev.checkRecords(e.do)
-		ev.checkRecords(e.undo)
+		if !lost[e.instance] && !r.homeLost(e.instance) {
+			ev.checkRecords(e.do)
+			ev.checkRecords(e.undo)
+		}
 	}
 	for _, inst := range ev.all {
 		r.seen[inst.Status] = true
 		if inst.Failure != nil {
 			r.seen["error "+inst.Failure.Code] = true
 		}
-		if !r.helped[inst.ID] {
+		if ident.Sponsored(inst.ID) {
+			r.seen["sponsored"] = true
+		}
+		if lost[inst.ID] {
+			ev.judgeLost(inst)
+		} else if !r.helped[inst.ID] {
 			ev.judgeEnding(inst)
 		}
 	}
-	ev.checkOrder()
+	// A removed peer may go on with a lost instance while the others undo it.
+	ev.checkOrder(func(id string) bool { return r.helped[id] || lost[id] || r.homeLost(id) })
 }
 
 // judgeStuck checks the reason for which an instance is stuck, before anybody helps it.
@@ -43,11 +56,15 @@ func (r *run) judgeStuck(inst *engine.Instance) {
 		r.seen["stuck undoing"] = true
 		return
 	}
+	if strings.Contains(f.Message, "no longer a member") && len(r.chart().Former) > 0 {
+		r.seen["stuck for a peer that has gone"] = true
+		return
+	}
 	if r.helped[inst.ID] {
 		return
 	}
 	r.seen["stuck with "+f.Code] = true
-	if r.program.Script.Gentle && !slices.Contains([]string{call.CodeUnknown, call.CodeLoopLimit, call.CodeExpression}, f.Code) {
+	if r.program.Script.Gentle && !slices.Contains([]string{call.CodeUnknown, call.CodeLoopLimit, call.CodeExpression, call.CodeLost}, f.Code) {
 		violated("%s passed the termination check, and yet is stuck at %+v", inst.ID, *f)
 	}
 	verdict := r.program.Allow(inst.Process, inst.Input, r.evidence())
@@ -59,7 +76,7 @@ func (ev *evidence) judgeEnding(inst *engine.Instance) {
 	for feature, reached := range verdict.Features {
 		ev.seen[feature] = ev.seen[feature] || reached
 	}
-	ev.seen["undecided"] = ev.seen["undecided"] || verdict.Undecided
+	ev.seen["undecided"] = ev.seen["undecided"] || verdict.Undecided && !verdict.Features["census changed"]
 	ending, pivoted := model.Ending{Status: inst.Status}, false
 	for _, e := range ev.effectsOf(inst) {
 		if !verdict.Reached[e.Site] && !verdict.Undecided && ev.ran(e) {
@@ -89,7 +106,7 @@ func (ev *evidence) judgeEnding(inst *engine.Instance) {
 // stopped reports whether an instance ended by a stop that it had a reason for, and checks that it
 // did if it had to.
 func (ev *evidence) stopped(inst *engine.Instance, pivoted bool) bool {
-	site := model.ReadInput(inst.Input).Site
+	site := siteOf(inst)
 	c, child := ev.client(site), site != site.Root()
 	if c == nil {
 		c = &client{}
@@ -104,7 +121,8 @@ func (ev *evidence) stopped(inst *engine.Instance, pivoted bool) bool {
 		return (child || c.cancelSent) && inst.Failure.Code == call.CodeCancelled
 	case inst.Stop != nil && inst.Status == api.Failed:
 		ev.seen["process timed out"] = true
-		return timeout > 0 && inst.Failure.Code == call.CodeTimeout && inst.Finished >= ident.Started(inst.ID).Add(timeout).UnixNano()
+		return timeout > 0 && inst.Failure.Code == call.CodeTimeout &&
+			(ev.skewed || inst.Finished >= ident.Started(inst.ID).Add(timeout).UnixNano())
 	}
 	return false
 }

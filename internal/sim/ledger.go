@@ -1,15 +1,14 @@
 package sim
 
 import (
-	"bytes"
 	"encoding/json"
 	"slices"
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/engine"
+	"github.com/osiris-hdb/osiris/internal/ident"
 	"github.com/osiris-hdb/osiris/internal/sim/model"
-	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
 // ledger plays the services by the program's script, and notes every attempt. It checks at once
@@ -21,7 +20,6 @@ type ledger struct {
 	bySite  map[model.Site]*effect
 	keys    map[string]purpose
 	keyOf   map[purpose]string
-	paced   map[*offer]pace
 }
 
 // effect is what happened at one site.
@@ -31,6 +29,7 @@ type effect struct {
 	input    string // canonical
 	do, undo []*attempt
 	gathered bool
+	haunted  bool // a primary that was replaced has called it
 }
 
 // purpose tells calls apart without their keys.
@@ -40,13 +39,8 @@ type purpose struct {
 	peer string // of a gather
 }
 
-type pace struct {
-	life *life
-	last time.Time
-}
-
 func newLedger(r *run) *ledger {
-	return &ledger{run: r, bySite: map[model.Site]*effect{}, keys: map[string]purpose{}, keyOf: map[purpose]string{}, paced: map[*offer]pace{}}
+	return &ledger{run: r, bySite: map[model.Site]*effect{}, keys: map[string]purpose{}, keyOf: map[purpose]string{}}
 }
 
 // undoInput is the input of every compensation.
@@ -80,32 +74,35 @@ func (l *ledger) effectOf(request call.Request) *effect {
 	return e
 }
 
-func (l *ledger) begin(on *seat, request call.Request) *attempt {
+func (l *ledger) begin(on *peer, a *attempt) {
 	l.entries++
-	a := &attempt{Request: request, began: l.now, from: l.entries, takes: l.delay(30*time.Millisecond, 5, time.Second)}
-	e := l.effectOf(request)
+	a.from, a.takes = l.entries, l.delay(30*time.Millisecond, 5, time.Second)
+	e := l.effectOf(a.Request)
+	l.logf("%s begins %s %s of %s in seat %d, attempt %d, key %s", on.name, a.Service, a.Step, e.Site, a.seat, a.Attempt, a.Key)
 	l.checkKey(e, a)
 	l.checkProvider(on, e, a)
-	l.checkCommitted(on, a)
-	l.checkStop(on, e, a)
+	l.checkStop(e, a)
 	switch {
 	case l.now.Before(on.brokenUntil) && !e.gathered:
 		l.seen["unavailable"] = true
 		a.outcome = call.Outcome{Kind: call.Unavailable, Code: call.CodeConnection, Message: "refused"}
+	case a.ghost: // it comes at any time, so it takes no place in the order
+		if a.outcome = success("{}"); a.Undoes == "" {
+			l.checkRepeat(e)
+			e.haunted = true
+		}
 	case a.Undoes != "":
 		a.outcome, e.undo = l.program.Script.Compensation(e.Site, a.Attempt), append(e.undo, a)
 	case e.gathered:
 		var late bool
 		if a.outcome, late = l.program.Script.Answer(e.input, on.name); late {
-			a.takes += model.GatherTimeout
+			a.takes += 2 * model.GatherTimeout
 		}
 		e.do = append(e.do, a)
 	default:
 		l.checkRepeat(e)
 		a.outcome, e.do = l.program.Script.Step(e.input, a.Attempt), append(e.do, a)
 	}
-	l.logf("%s begins %s %s of %s, attempt %d, key %s", on.name, a.Service, a.Step, e.Site, a.Attempt, a.Key)
-	return a
 }
 
 func (l *ledger) end(a *attempt) {
@@ -139,11 +136,12 @@ func (l *ledger) checkKey(e *effect, a *attempt) {
 	}
 }
 
-func (l *ledger) checkProvider(on *seat, e *effect, a *attempt) {
+func (l *ledger) checkProvider(on *peer, e *effect, a *attempt) {
 	o, running := on.offer(a.Service), 0
 	for _, other := range on.life.running {
 		if other.Service == a.Service {
 			running++
+			l.seen["shared service"] = l.seen["shared service"] || other.seat != a.seat
 		}
 	}
 	switch anchor := l.bySite[e.With]; {
@@ -156,33 +154,20 @@ func (l *ledger) checkProvider(on *seat, e *effect, a *attempt) {
 	case anchor != nil && anchor.succeeded() && last(anchor.do).Peer != on.name && !l.helped[a.Instance]:
 		violated("%s runs %s, which belongs with %s on %s", on.name, e.Site, e.With, last(anchor.do).Peer)
 	}
-	if p := l.paced[o]; p.life == on.life && l.now.Sub(p.last) < o.interval*9/10-time.Millisecond {
-		violated("%s starts %s twice within %s, against its rate", on.name, a.Service, l.now.Sub(p.last))
+	if gap := l.now.Sub(on.life.paced[a.Service]); gap < o.interval*9/10-time.Millisecond {
+		violated("%s starts %s twice within %s, against its rate", on.name, a.Service, gap)
 	}
-	l.paced[o] = pace{on.life, l.now}
-}
-
-// checkCommitted looks for the call's key in the live state on some disk.
-func (l *ledger) checkCommitted(on *seat, a *attempt) {
-	encoded := wire.Encode(a.Key)
-	for _, s := range append([]*seat{on}, l.seats...) { // the likeliest first
-		for key := range engine.Live(&s.store) {
-			if bytes.Contains(s.store.Get(key), encoded) {
-				return
-			}
-		}
-	}
-	violated("%s runs before the commit that created it", a.Key)
+	on.life.paced[a.Service] = l.now
 }
 
 // checkStop checks the one seat that a stop has surely reached: the home that acknowledged it.
-func (l *ledger) checkStop(on *seat, e *effect, a *attempt) {
+func (l *ledger) checkStop(e *effect, a *attempt) {
 	c := l.client(e.Site)
-	if c == nil || c.home != on || c.id != a.Instance {
+	if c == nil || c.id != a.Instance || a.seat != ident.Home(c.id) || a.ghost {
 		return
 	}
 	if c.forced || c.cancelled && a.Undoes == "" && !l.helped[c.id] && !l.reachedPivot(c.id) {
-		violated("%s begins %s after it has acknowledged a cancel", on.name, a.Key)
+		violated("%s begins %s after it has acknowledged a cancel", a.Peer, a.Key)
 	}
 }
 
@@ -205,7 +190,11 @@ func (e *effect) succeeded() bool {
 
 // doubted reports whether an attempt may have taken effect, for all that a seat can know.
 func (e *effect) doubted() bool {
-	return slices.ContainsFunc(e.do, func(a *attempt) bool { return a.lost || a.outcome.Unknown || a.outcome.Kind == call.Succeeded })
+	return e.haunted || slices.ContainsFunc(e.do, func(a *attempt) bool { return a.lost || a.outcome.Unknown || a.outcome.Kind == call.Succeeded })
+}
+
+func (e *effect) refused() bool {
+	return slices.ContainsFunc(e.undo, func(a *attempt) bool { return a.outcome.Kind == call.Permanent })
 }
 
 // undone counts a refusal too, since only an operator's skip gets past one.

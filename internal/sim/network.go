@@ -3,7 +3,7 @@ package sim
 import (
 	"time"
 
-	"github.com/osiris-hdb/osiris/internal/engine"
+	"github.com/osiris-hdb/osiris/internal/seats"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
@@ -14,143 +14,208 @@ const (
 	silentAfter = 5 * time.Second
 )
 
-// session carries frames both ways in order until it is cut. Each end learns of its beginning and
+// session carries envelopes both ways in order until it is cut. Each end learns of its beginning and
 // its end in its own time.
 type session struct {
 	*clock
-	ends       [2]*seat
-	lastDue    [2]time.Time // of the frames from each end
+	ways [2]way
+}
+
+// way is one direction of a session.
+type way struct {
+	from, to   *peer
+	lastDue    time.Time
 	cutAt      time.Time
 	quietFrom  time.Time
 	quietUntil time.Time
 }
 
-func (s *seat) reaches(peer *seat) bool {
-	return peer.life != nil && !s.now.Before(s.cutOffUntil) && !s.now.Before(peer.cutOffUntil)
+func (n *session) wayTo(p *peer) *way {
+	if n.ways[0].to == p {
+		return &n.ways[0]
+	}
+	return &n.ways[1]
 }
 
-func (s *seat) probe(peer *seat) {
-	s.later(s.within(10*latency), func() {
-		switch {
-		case s.sessions[peer.id] != nil:
-		case s.reaches(peer):
-			s.connect(peer)
-		default:
-			s.later(s.within(time.Second), func() {
-				if s.sessions[peer.id] == nil {
-					s.post(func(e *engine.Engine) { e.Unreachable(peer.id) })
-				}
-			})
+func (p *peer) admits(other *peer) bool {
+	_, member := p.known.Member(other.id)
+	return member && p.life != nil && !p.life.frozen && !p.now.Before(p.mutedUntil[other])
+}
+
+func (p *peer) reaches(other *peer) bool { return p.admits(other) && other.admits(p) }
+
+// errand reports whether none of that name is under way, and if so counts one as under way for a while.
+func (p *peer) errand(name any, lasts time.Duration) bool {
+	l := p.life
+	if l.errands[name] {
+		return false
+	}
+	l.errands[name] = true
+	p.after(lasts, func() { delete(l.errands, name) })
+	return true
+}
+
+func (p *peer) dial(other *peer) {
+	l := p.life
+	if p.sessions[other] != nil || l.errands[other] {
+		return
+	}
+	l.errands[other] = true
+	p.later(p.within(10*latency), func() {
+		if p.sessions[other] == nil && p.reaches(other) {
+			p.connect(other)
 		}
+		if p.life != l || p.sessions[other] != nil {
+			delete(l.errands, other)
+			return
+		}
+		p.later(p.within(time.Second), func() {
+			if delete(l.errands, other); p.sessions[other] == nil {
+				p.hear(other, func(h *seats.Host) { h.Unreachable(other.id) })
+			}
+		})
 	})
 }
 
-func (s *seat) connect(peer *seat) {
-	n, listener := &session{clock: s.clock, ends: [2]*seat{s, peer}}, peer.life
-	n.carry(s, func() {
-		if peer.life == listener && s.reaches(peer) {
-			peer.attach(s, n)
+// hear posts what the transport says of another peer, unless that is no member.
+func (p *peer) hear(other *peer, event func(*seats.Host)) {
+	if _, member := p.known.Member(other.id); member {
+		p.post(event)
+	}
+}
+
+func (p *peer) connect(other *peer) {
+	n, listener := &session{clock: p.clock, ways: [2]way{{from: p, to: other}, {from: other, to: p}}}, other.life
+	n.carry(other, func() {
+		if other.life == listener && p.reaches(other) {
+			other.attach(p, n)
 		} else {
 			n.cut(latency)
 		}
 	})
-	s.attach(peer, n)
+	p.attach(other, n)
 }
 
 // attach makes a session the present one with a peer, in place of any other.
-func (s *seat) attach(peer *seat, n *session) {
-	if old := s.sessions[peer.id]; old != nil {
+func (p *peer) attach(other *peer, n *session) {
+	if old := p.sessions[other]; old != nil {
 		old.cut(latency)
-		s.detach(peer, old)
+		p.detach(other, old)
 	}
-	s.sessions[peer.id] = n
-	s.post(func(e *engine.Engine) { e.Connected(peer.id) })
-}
-
-func (s *seat) detach(peer *seat, n *session) {
-	if s.sessions[peer.id] == n {
-		delete(s.sessions, peer.id)
-		s.post(func(e *engine.Engine) { e.Disconnected(peer.id) })
-	}
-}
-
-// send puts a frame on the present session, which may be newer than the frame.
-func (s *seat) send(frame engine.Frame) {
-	n, peer := s.sessions[frame.To], s.seat(frame.To)
-	if n == nil {
+	if p.life == nil {
+		n.cut(latency)
 		return
 	}
-	data := wire.Encode(&frame)
-	deliver := func() {
-		if peer.sessions[s.id] == n {
-			peer.receive(data)
-		}
-	}
-	switch {
-	case frame.Stop != nil && s.chance(s.faults.lostStops):
-	case frame.Stop != nil:
-		s.after(s.frameTime(), deliver)
-	case s.chance(s.faults.repeats):
-		n.carry(s, deliver)
-		fallthrough
-	default:
-		n.carry(s, deliver)
+	p.sessions[other] = n
+	p.hear(other, func(h *seats.Host) { h.Connected(other.id) })
+}
+
+func (p *peer) detach(other *peer, n *session) {
+	if p.sessions[other] == n {
+		delete(p.sessions, other)
+		p.hear(other, func(h *seats.Host) { h.Disconnected(other.id) })
 	}
 }
 
-func (s *seat) receive(data []byte) {
-	s.post(func(e *engine.Engine) {
-		var frame engine.Frame
-		err := wire.Decode(data, &frame)
-		if err == nil {
-			err = e.Receive(frame)
+// send puts envelopes on the present sessions, which may be newer than they are. Those for one peer
+// mostly arrive together.
+func (p *peer) send(sends []seats.Send) {
+	var bundle [][]byte
+	for i := range sends {
+		s := &sends[i]
+		if s.Frame != nil {
+			p.checkFrame(s.Frame)
 		}
-		if err != nil {
-			violated("%s cannot read a frame: %v", s.name, err)
+		to, data := p.peer(s.To), wire.Encode(&s.Envelope)
+		n := p.sessions[to]
+		switch {
+		case n == nil, s.Urgent() && p.chance(p.faults.lostStops):
+		case s.Urgent():
+			p.after(p.frameTime(), func() { n.arrive(to, func() { to.receive(p, n, data) }) })
+		case s.Frame != nil && p.chance(p.faults.repeats):
+			bundle = append(bundle, data, data)
+		default:
+			bundle = append(bundle, data)
+		}
+		if envelopes := bundle; len(bundle) > 0 && (i+1 == len(sends) || sends[i+1].To != s.To || p.chance(25)) {
+			n.carry(to, func() { to.receive(p, n, envelopes...) })
+			bundle = nil
+		}
+	}
+}
+
+func (p *peer) receive(from *peer, n *session, envelopes ...[]byte) {
+	if p.sessions[from] != n {
+		return
+	}
+	p.hear(from, func(h *seats.Host) {
+		for _, data := range envelopes {
+			var envelope seats.Envelope
+			err := wire.Decode(data, &envelope)
+			if err == nil {
+				err = h.Receive(from.id, envelope)
+			}
+			if err != nil {
+				violated("%s cannot read an envelope: %v", p.name, err)
+			}
 		}
 	})
 }
 
-// carry makes something arrive at the other end after all that was sent before it.
-func (n *session) carry(from *seat, arrive func()) {
-	last := &n.lastDue[0]
-	if from == n.ends[1] {
-		last = &n.lastDue[1]
+// carry makes something arrive at one end after all that was sent there before it.
+func (n *session) carry(to *peer, deliver func()) {
+	w := n.wayTo(to)
+	if !w.cutAt.IsZero() && !n.now.Before(w.cutAt) {
+		return
 	}
-	wait := max(from.frameTime(), last.Sub(n.now), n.quietUntil.Sub(n.now))
-	*last = n.now.Add(wait)
-	n.after(wait, func() {
-		if n.cutAt.IsZero() || n.now.Before(n.cutAt) {
-			arrive()
-		}
-	})
+	wait := max(to.frameTime(), w.lastDue.Sub(n.now), w.quietUntil.Sub(n.now))
+	w.lastDue = n.now.Add(wait)
+	n.after(wait, func() { n.arrive(to, deliver) })
 }
 
-// cut loses the frames that have not nearly arrived. The ends notice within the given time.
+func (n *session) arrive(to *peer, deliver func()) {
+	if w := n.wayTo(to); w.cutAt.IsZero() || n.now.Before(w.cutAt) {
+		deliver()
+	}
+}
+
+// cut loses what has not nearly arrived. The ends notice within the given time.
 func (n *session) cut(noticed time.Duration) {
-	if !n.cutAt.IsZero() {
-		return
-	}
-	n.cutAt = n.now.Add(n.within(latency))
-	n.quietFrom, n.quietUntil = n.now, n.now.Add(noticed+latency)
-	for i, end := range n.ends {
-		n.after(latency+n.within(noticed), func() { end.detach(n.ends[1-i], n) })
+	for i := range n.ways {
+		n.sever(&n.ways[i], n.within(noticed))
 	}
 }
 
-// stall holds frames back without losing them.
-func (n *session) stall(d time.Duration) {
-	if n.now.Before(n.quietUntil) {
-		return
-	}
-	n.quietFrom, n.quietUntil = n.now, n.now.Add(d)
-	n.after(d, func() {
-		for _, end := range n.ends {
-			end.post((*engine.Engine).Heard)
-		}
-	})
+// cutOneWay loses what goes to one end, until that gives the session up for its silence.
+func (n *session) cutOneWay(to *peer) {
+	n.sever(n.wayTo(to), silentAfter)
+	n.after(silentAfter, func() { n.cut(pick(n.clock, latency, silentAfter)) })
 }
 
-func (n *session) fresh() bool {
-	return !n.now.Before(n.quietUntil) || n.now.Sub(n.quietFrom) < staleAfter
+func (n *session) sever(w *way, noticed time.Duration) {
+	if w.cutAt.IsZero() {
+		w.cutAt = n.now.Add(n.within(latency))
+		n.after(latency+noticed, func() { w.to.detach(w.from, n) })
+	}
+}
+
+// hush holds back what goes to one end, which ends the session if that takes too long.
+func (n *session) hush(to *peer, d time.Duration) {
+	w := n.wayTo(to)
+	if !n.now.Before(w.quietUntil) {
+		w.quietFrom = n.now
+	}
+	if until := n.now.Add(d); until.After(w.quietUntil) {
+		w.quietUntil = until
+	}
+	if w.quietUntil.Sub(w.quietFrom) > silentAfter {
+		n.after(max(0, w.quietFrom.Add(silentAfter).Sub(n.now)), func() { n.cut(latency) })
+	} else if w.quietUntil.Sub(w.quietFrom) >= staleAfter {
+		n.after(w.quietUntil.Sub(n.now), func() { to.post((*seats.Host).Heard) })
+	}
+}
+
+func (n *session) freshAt(p *peer) bool {
+	w := n.wayTo(p)
+	return (w.cutAt.IsZero() || n.now.Sub(w.cutAt) < staleAfter) && (!n.now.Before(w.quietUntil) || n.now.Sub(w.quietFrom) < staleAfter)
 }

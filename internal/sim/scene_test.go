@@ -7,40 +7,46 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/engine"
+	"github.com/osiris-hdb/osiris/internal/kv"
 )
 
-// scene is a cluster without chance faults, for a process that a test writes. Its first seat is the
+// scene is a cluster without chance faults, for a process that a test writes. Its first peer is the
 // home and provides nothing. Calls succeed with their input after a millisecond, unless direct says otherwise.
 type scene struct {
 	*cluster
 	t      testing.TB
-	home   *seat
+	home   *peer
 	input  json.RawMessage
 	direct func(*attempt)
 }
 
-// newScene has one further seat for each list of services.
+// newScene has one further peer for each list of services.
 func newScene(t testing.TB, text string, providers ...[]string) *scene {
 	s := &scene{cluster: newCluster(1, text), t: t, input: json.RawMessage("{}"), direct: func(*attempt) {}}
-	s.services, s.home = s, s.addSeat()
+	s.services, s.home = s, s.addPeer()
 	s.home.world.holdWholePlans()
 	for _, services := range providers {
-		provider := s.addSeat()
+		provider := s.addPeer()
 		for _, service := range services {
 			provider.offers = append(provider.offers, offer{Offer: call.Offer{Service: service, Concurrency: 64}})
 		}
 		provider.world.holdFragments()
 	}
-	for _, seat := range s.seats {
-		seat.boot()
-	}
+	s.bootAll()
+	s.until(s.settled)
 	return s
 }
 
-func (s *scene) begin(_ *seat, request call.Request) *attempt {
-	a := &attempt{Request: request, outcome: call.Outcome{Kind: call.Succeeded, Output: request.Input}, takes: time.Millisecond}
+func (s *scene) settled() bool { return s.unsettled() == "" }
+
+// tell gives the home's plain seat an event.
+func (s *scene) tell(event func(*engine.Engine)) { s.home.tell(s.home.id.Seat(), event) }
+
+func (s *scene) homeStore() kv.Reader { return s.store(s.home.id.Seat()) }
+
+func (s *scene) begin(_ *peer, a *attempt) {
+	a.outcome, a.takes = call.Outcome{Kind: call.Succeeded, Output: a.Input}, time.Millisecond
 	s.direct(a)
-	return a
 }
 
 func (s *scene) interrupt(*attempt) {}
@@ -48,7 +54,7 @@ func (s *scene) interrupt(*attempt) {}
 func (s *scene) end(*attempt) {}
 
 func (s *scene) start() (id string) {
-	s.home.post(func(e *engine.Engine) {
+	s.tell(func(e *engine.Engine) {
 		id = e.Start(engine.Start{Plan: s.main(), Version: 1, Input: s.input}).ID
 	})
 	return id
@@ -75,7 +81,7 @@ func (s *scene) expect(id, status string) *engine.Instance {
 	for s.pass(time.Second); !s.settled(); {
 		s.pass(time.Second)
 	}
-	inst := engine.Lookup(&s.home.store, id)
+	inst := s.lookup(id)
 	if inst.Status != status {
 		s.t.Fatalf("the instance is %s (%+v), want %s", inst.Status, inst.Failure, status)
 	}

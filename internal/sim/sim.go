@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"fmt"
 	"io"
 	"slices"
 	"time"
@@ -12,7 +11,7 @@ import (
 
 // Options vary a run without changing what its seed chooses.
 type Options struct {
-	WholePlans bool      // seats hold whole definitions in place of fragments
+	WholePlans bool      // peers hold whole definitions in place of fragments
 	NoNames    bool      // the bank's processes name nothing, which its checks must notice
 	Trace      io.Writer // is told the processes and what happens
 }
@@ -36,43 +35,38 @@ type run struct {
 func Run(seed uint64, options Options) (report Report, err error) {
 	defer catch(seed, &err)
 	r := &run{program: model.Generate(seed), helped: map[string]bool{}}
-	text := r.program.HCL()
-	if options.Trace != nil {
-		fmt.Fprintln(options.Trace, text)
-	}
-	r.cluster = newCluster(seed, text)
+	r.cluster = newSeededCluster(seed, r.program.HCL(), options)
 	r.ledger = newLedger(r)
-	r.trace, r.services = options.Trace, r.ledger
-	faulty := time.Second + r.within(20*time.Second)
+	r.services = r.ledger
+	faulty := time.Second + r.within(30*time.Second)
 	r.layOut(faulty, options.WholePlans)
 	r.unleash(faulty)
-	for range 1 + r.IntN(10) {
-		r.addClient(faulty)
+	for n := range 1 + r.IntN(7) {
+		r.addClient(n, faulty)
 	}
-	r.play(epoch.Add(faulty), r.operate)
+	r.play(r.operate)
 	r.judge()
-	return Report{Digest: r.digest.Sum64(), Seen: r.seen}, nil
+	return r.report(), nil
 }
 
-// layOut chooses the seats, what they provide and what they hold.
+// layOut chooses the peers, what they provide and what they hold.
 func (r *run) layOut(faulty time.Duration, wholePlans bool) {
-	for range pick(r.clock, 1, 2, 3, 3, 4, 5, 6, 8) {
-		r.addSeat()
+	for range pick(r.clock, 1, 2, 3, 3, 3, 4, 4, 5, 7) {
+		r.addPeer()
 	}
-	r.homes = r.seats[:min(len(r.seats), pick(r.clock, 1, 1, 2))]
+	r.homes = slices.Clone(r.peers[:min(len(r.peers), pick(r.clock, 1, 1, 2))])
 	for _, service := range slices.Concat(model.Steps, []string{model.Undo, model.Census}) {
-		for i, n := range r.Perm(len(r.seats))[:min(len(r.seats), pick(r.clock, 1, 1, 2, 3))] {
-			r.seats[n].offers = append(r.seats[n].offers, r.chooseOffer(service, i == 0, faulty))
+		for i, n := range r.Perm(len(r.peers))[:min(len(r.peers), pick(r.clock, 1, 1, 2, 3))] {
+			r.peers[n].offers = append(r.peers[n].offers, r.chooseOffer(service, i == 0, faulty))
 		}
 	}
-	for _, s := range r.seats {
-		switch s.world.lagging = r.chance(4); {
-		case slices.Contains(r.homes, s), wholePlans && !s.world.lagging:
-			s.world.holdWholePlans()
-		case !s.world.lagging:
-			s.world.holdFragments()
+	for _, p := range r.peers {
+		switch p.world.lagging = r.chance(4); {
+		case slices.Contains(r.homes, p), wholePlans && !p.world.lagging:
+			p.world.holdWholePlans()
+		case !p.world.lagging:
+			p.world.holdFragments()
 		}
-		s.boot()
 	}
 }
 

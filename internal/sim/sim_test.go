@@ -12,9 +12,10 @@ import (
 const defaultSeeds = 300
 
 var (
-	first = flag.Uint64("first", 1, "the first seed to simulate")
-	seeds = flag.Uint64("seeds", 0, "how many seeds to simulate, in place of each test's usual number")
-	story = flag.Bool("story", false, "print each seed's processes and what happens")
+	first    = flag.Uint64("first", 1, "the first seed to simulate")
+	seeds    = flag.Uint64("seeds", 0, "how many seeds to simulate, in place of each test's usual number")
+	tolerate = flag.Int("failures", 1, "after how many failed seeds to stop")
+	story    = flag.Bool("story", false, "print each seed's processes and what happens")
 )
 
 // situations must all come up, or the checks would pass for want of anything to check.
@@ -39,7 +40,7 @@ func simulate(t *testing.T, run simulation, seed uint64, options Options) Report
 	t.Helper()
 	report, err := run(seed, options)
 	if err != nil {
-		t.Fatalf("%.4000v\nreplay: go test ./internal/sim -run %s -first %d -seeds 1 -story", err, t.Name(), seed)
+		t.Errorf("%.4000v\nreplay: go test ./internal/sim -run %s -first %d -seeds 1 -story", err, t.Name(), seed)
 	}
 	return report
 }
@@ -52,8 +53,14 @@ func explore(t *testing.T, run simulation, usual uint64, situations []string) (s
 		options.Trace = os.Stdout
 	}
 	seen, count = map[string]uint64{}, cmp.Or(*seeds, usual)
-	for seed := *first; seed < *first+count; seed++ {
-		for situation, reached := range simulate(t, run, seed, options).Seen {
+	for seed, failures := *first, 0; seed < *first+count; seed++ {
+		report := simulate(t, run, seed, options)
+		if report.Seen == nil {
+			if failures++; failures == *tolerate {
+				t.FailNow()
+			}
+		}
+		for situation, reached := range report.Seen {
 			if reached {
 				seen[situation]++
 			}
@@ -79,7 +86,7 @@ func TestTransferSeeds(t *testing.T) {
 	t.Parallel()
 	explore(t, RunTransfers, 150, []string{
 		"crash before a commit", "crash after a commit", "lost call", "late call", "undone write",
-		"outage", "snapshot", "lost exchange", "repeated exchange", "withdrawal", "deadlock",
+		"no quorum", "snapshot", "lost exchange", "repeated exchange", "withdrawal", "deadlock",
 		"audit", "timed out", "terminated", "restarted twice", "restarted and completed", "restarted and failed", "restarted and cancelled",
 		"restart with upgrade", "restart with child", "restart with items", "restart with branches", "restart with options",
 		"restart with race", "restart with signals", "restart with pivot", "restart with names past a pivot",

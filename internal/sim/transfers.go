@@ -35,7 +35,7 @@ type leg struct {
 type customer struct {
 	*bankProcess
 	ticket
-	home                  *seat
+	*cluster
 	id                    string
 	cancelSent, cancelled bool
 	force                 bool
@@ -45,35 +45,26 @@ type customer struct {
 func RunTransfers(seed uint64, options Options) (report Report, err error) {
 	defer catch(seed, &err)
 	processes, text := writeBank(seed, !options.NoNames)
-	if options.Trace != nil {
-		fmt.Fprintln(options.Trace, text)
-	}
-	r := &transfers{bank: &bank{cluster: newCluster(seed, text), balances: map[string]int{}, records: map[string]*txnRecord{}}}
-	r.trace, r.services, r.mishaps = options.Trace, r.bank, pick(r.clock, 0, 4, 15)
+	r := &transfers{bank: &bank{cluster: newSeededCluster(seed, text, options), balances: map[string]int{}, byKey: map[string]*txnRecord{}}}
+	r.services, r.mishaps = r.bank, pick(r.clock, 0, 4, 15)
 	for n := range pick(r.clock, 3, 4, 6, 9) {
 		account := fmt.Sprint("account", n)
 		r.accounts, r.balances[account] = append(r.accounts, account), openingBalance
 	}
 	r.spread(bankOpen, bankRead, bankWrite, bankUndo)
-	for _, s := range r.seats {
-		s.boot()
-	}
 	faulty := time.Second + r.within(15*time.Second)
 	r.unleash(faulty)
-	if r.chance(40) {
-		r.faults.blows = append(r.faults.blows, r.backbone.loseQuorum)
-	}
 	rush := r.within(faulty / 3)
 	for range 2 + r.IntN(7) {
 		r.addCustomer(pick(r.clock, processes...), rush)
 	}
-	r.play(epoch.Add(faulty), func() {})
+	r.play(func() {})
 	r.judge()
-	return Report{Digest: r.digest.Sum64(), Seen: r.seen}, nil
+	return r.report(), nil
 }
 
 func (r *transfers) addCustomer(p *bankProcess, within time.Duration) {
-	c := &customer{bankProcess: p, home: pick(r.clock, r.homes...), ticket: ticket{Other: pick(r.clock, r.accounts...), Fail: r.chance(10)}}
+	c := &customer{bankProcess: p, cluster: r.cluster, ticket: ticket{Other: pick(r.clock, r.accounts...), Fail: r.chance(10)}}
 	for _, n := range r.Perm(len(r.accounts)) {
 		c.Legs = append(c.Legs, leg{Account: r.accounts[n]})
 	}
@@ -83,8 +74,8 @@ func (r *transfers) addCustomer(p *bankProcess, within time.Duration) {
 		c.Legs[2].Amount = -c.Legs[0].Amount - c.Legs[1].Amount
 	}
 	input, _ := json.Marshal(c.ticket)
-	c.home.launch(engine.Start{Plan: r.process(p.name), Version: 1, Input: input}, within, func(id string) {
-		r.logf("%s is %s on %s, with %s", id, p.name, c.home.name, input)
+	c.launch(engine.Start{Plan: r.process(p.name), Version: 1, Input: input}, within, func(id string) {
+		r.logf("%s is %s, with %s", id, p.name, input)
 		c.id, r.customers = id, append(r.customers, c)
 		c.signal(0)
 		if r.chance(20) {
@@ -97,34 +88,34 @@ func (r *transfers) addCustomer(p *bankProcess, within time.Duration) {
 // signal sends each signal once, so an instance never ends if a restart does not give them back.
 func (c *customer) signal(n int) {
 	if n < c.signals {
-		c.home.insist(c.id, 200*time.Millisecond, func(e *engine.Engine) (api.Receipt, error) {
+		c.insist(c.id, 200*time.Millisecond, func(e *engine.Engine) (api.Receipt, error) {
 			return e.Signal(c.id, "go", fmt.Sprint(n), fmt.Append(nil, n))
 		}, func(api.Receipt, error) { c.signal(n + 1) })
 	}
 }
 
 func (c *customer) cancel() {
-	c.home.insist(c.id, pick(c.home.clock, 300*time.Millisecond, 3*time.Second), func(e *engine.Engine) (api.Receipt, error) {
+	c.insist(c.id, pick(c.clock, 300*time.Millisecond, 3*time.Second), func(e *engine.Engine) (api.Receipt, error) {
 		c.cancelSent = true
 		return e.Cancel(c.id, c.force)
 	}, func(receipt api.Receipt, _ error) {
-		c.home.logf("cancel of %s, force %t: %s", c.id, c.force, receipt.Message)
+		c.logf("cancel of %s, force %t: %s", c.id, c.force, receipt.Message)
 		c.cancelled = receipt.Changed
 	})
 }
 
 // judge reports all that is wrong with the money, so that a test can see each check fail.
 func (r *transfers) judge() {
-	if !r.backbone.table.Empty() {
-		violated("all have ended, and the table has an owner or the names %+v", r.backbone.table.Locks())
-	}
 	var findings []string
 	total, want := openingBalance*len(r.accounts), map[string]int{}
 	for _, account := range r.accounts {
 		want[account] = openingBalance
 	}
 	for _, c := range r.customers {
-		inst := engine.Lookup(&c.home.store, c.id)
+		inst := r.lookup(c.id)
+		if r.isLost(c.id, inst) || r.hasLostChild(c.id) {
+			continue
+		}
 		r.judgeEnding(c, inst)
 		if inst.Status == api.Terminated { // its last read may come after its names were freed
 			r.history = slices.DeleteFunc(r.history, func(a access) bool { return r.openers[a.txn] == c.id })
@@ -151,9 +142,15 @@ func (r *transfers) judge() {
 	if ring := cycle(r.history); ring != nil {
 		findings = append(findings, fmt.Sprintf("the history is not serializable: the transactions %v precede each other", ring))
 	}
-	if findings != nil {
+	if findings != nil && !r.seen["lost home"] && !r.seen["lost part"] { // a lost transfer is left half done
 		violated("%s", strings.Join(findings, "\n"))
 	}
+}
+
+func (r *transfers) hasLostChild(id string) bool {
+	return len(r.chart().Lost) > 0 && slices.ContainsFunc(r.instances(), func(child *engine.Instance) bool {
+		return child.Lineage.Root == id && r.isLost(child.ID, child)
+	})
 }
 
 func (r *transfers) judgeEnding(c *customer, inst *engine.Instance) {

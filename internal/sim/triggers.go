@@ -3,6 +3,7 @@ package sim
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/expr"
 	"github.com/osiris-hdb/osiris/internal/ident"
 	"github.com/osiris-hdb/osiris/internal/kv"
+	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
 // Every home has two triggers: one on a feed with a position, and one on the calls of a service.
@@ -59,7 +61,8 @@ type triggers struct {
 	*cluster
 	ordered, deduplicated bool
 	made                  int
-	feeds                 map[*seat][]happening
+	feeds                 map[*peer][]happening
+	dropped               map[*peer]bool  // homes of which an event was cancelled
 	latest                map[string]turn // by home and lane
 }
 
@@ -72,8 +75,8 @@ type turn struct {
 // RunTriggers simulates one seed of events, with triggers that are mended and a process that is deployed late.
 func RunTriggers(seed uint64, options Options) (report Report, err error) {
 	defer catch(seed, &err)
-	r := &triggers{cluster: newCluster(seed, triggeredProcesses), feeds: map[*seat][]happening{}, latest: map[string]turn{}}
-	r.trace, r.services, r.ordered, r.deduplicated = options.Trace, r, r.chance(80), r.chance(60)
+	r := &triggers{cluster: newSeededCluster(seed, triggeredProcesses, options), feeds: map[*peer][]happening{}, dropped: map[*peer]bool{}, latest: map[string]turn{}}
+	r.services, r.ordered, r.deduplicated = r, r.chance(80), r.chance(60)
 	r.spread("work")
 	faulty := time.Second + r.within(10*time.Second)
 	if r.chance(40) {
@@ -83,20 +86,20 @@ func RunTriggers(seed uint64, options Options) (report Report, err error) {
 	for _, home := range r.homes {
 		r.equip(home, faulty)
 	}
-	for _, s := range r.seats {
-		s.boot()
-	}
 	r.unleash(faulty)
-	r.play(epoch.Add(faulty), r.noteBacklogs)
+	if r.deduplicated { // an id counts only for as long as its instance is kept
+		r.retain = time.Hour
+	}
+	r.play(r.operate)
 	for _, home := range r.homes {
-		r.judge(home, feedTrigger, r.feeds[home])
+		r.judge(home, feedTrigger, r.feeds[home][:r.position(home)])
 		r.judge(home, callTrigger, r.recordedCalls(home))
 	}
-	return Report{Digest: r.digest.Sum64(), Seen: r.seen}, nil
+	return r.report(), nil
 }
 
 // equip gives a home its triggers, their faults and their events.
-func (r *triggers) equip(home *seat, faulty time.Duration) {
+func (r *triggers) equip(home *peer, faulty time.Duration) {
 	home.offers = append(home.offers, offer{Offer: call.Offer{Service: "emit", Concurrency: 4}})
 	home.triggers = r.define("")
 	if fault := pick(r.clock, "", "when", "input", "id", "order_by"); fault != "" {
@@ -114,7 +117,7 @@ func (r *triggers) equip(home *seat, faulty time.Duration) {
 	}
 	r.follow(home, nil, 0, faulty/4)
 	for range r.IntN(3) {
-		home.launch(engine.Start{Plan: r.process("emit"), Version: 1, Input: json.RawMessage("{}")}, faulty, func(string) {})
+		r.launch(engine.Start{Plan: r.process("emit"), Version: 1, Input: json.RawMessage("{}")}, faulty, func(string) {})
 	}
 }
 
@@ -159,20 +162,29 @@ func expression(text string) *expr.Expr {
 	return e
 }
 
-func (r *triggers) register(home *seat, fault string) {
+func (r *triggers) register(home *peer, fault string) {
 	r.logf("%s registers its triggers, with the fault %q", home.name, fault)
 	home.triggers = r.define(fault)
-	home.post(func(e *engine.Engine) { e.SetTriggers(home.triggers) })
+	home.provide()
+}
+
+// position returns how many events of a home's feed are stored.
+func (r *triggers) position(home *peer) (stored int) {
+	for _, value := range engine.Position(r.store(home.id.Seat()), feedTrigger, "") {
+		stored, _ = strconv.Atoi(string(value))
+	}
+	return stored
 }
 
 // follow reads the feed as a source does: on from where it is, and after a restart from the stored position.
-func (r *triggers) follow(home *seat, reading *life, at int, pause time.Duration) {
+func (r *triggers) follow(home *peer, reading *life, at int, pause time.Duration) {
 	r.soon(pause, func() {
-		feed, stored := r.feeds[home], 0
-		for _, value := range engine.Position(&home.store, feedTrigger, "") {
-			stored, _ = strconv.Atoi(string(value))
+		feed, stored := r.feeds[home], r.position(home)
+		if stored == len(feed) || !home.stays() {
+			return
 		}
-		if stored == len(feed) {
+		if home.life == nil || home.life.frozen {
+			r.follow(home, reading, at, pause)
 			return
 		}
 		if home.life != reading {
@@ -184,7 +196,7 @@ func (r *triggers) follow(home *seat, reading *life, at int, pause time.Duration
 			event, _ := json.Marshal(h)
 			events = append(events, event)
 		}
-		home.post(func(e *engine.Engine) {
+		home.tell(home.id.Seat(), func(e *engine.Engine) {
 			at += len(events)
 			ids := e.Observe(feedTrigger, events, []kv.Write{{Key: "next", Value: fmt.Append(nil, at)}})
 			r.logf("%s observes %s as %q", home.name, events, ids)
@@ -193,35 +205,35 @@ func (r *triggers) follow(home *seat, reading *life, at int, pause time.Duration
 	})
 }
 
-func (r *triggers) begin(on *seat, request call.Request) *attempt {
+func (r *triggers) begin(on *peer, a *attempt) {
+	request := a.Request
 	r.logf("%s begins %s, key %s, with %s", on.name, request.Service, request.Key, request.Input)
-	a := &attempt{Request: request, outcome: success("{}"), takes: r.within(30 * time.Millisecond)}
+	a.outcome, a.takes = success("{}"), r.within(30*time.Millisecond)
 	if request.Undoes == "" && r.chance(10) {
 		a.outcome = call.Outcome{Kind: call.Transient, Code: call.CodeTimeout, Unknown: true}
 	}
-	if request.Service == "work" && r.ordered {
+	if request.Service == "work" && r.ordered && !a.ghost && len(r.chart().Lost) == 0 { // a lost instance ends before its calls do
 		r.checkTurn(request.Instance, decode[happening](request.Input))
 	}
-	return a
 }
 
 func (r *triggers) interrupt(*attempt) {}
 
-// end numbers a call's event as its seat observes it.
+// end numbers a call's event as its seat records it. The calls of two seats have no order, so they share no lane.
 func (r *triggers) end(a *attempt) {
 	if a.Service == "emit" && a.outcome.Kind == call.Succeeded {
-		a.outcome.Output, _ = json.Marshal(r.happen(callTrigger))
+		a.outcome.Output, _ = json.Marshal(r.happen(fmt.Sprint(callTrigger, a.seat, "/")))
 	}
 }
 
 func (r *triggers) checkTurn(id string, h happening) {
-	home := r.seat(ident.Home(id))
+	home := r.peer(r.placement(ident.Home(id)).Origin)
 	lane := home.name + h.Lane
 	if before := r.latest[lane]; before.id != "" && before.id != id {
 		if before.n >= h.N {
 			violated("in the lane %s, event %d (%s) runs after event %d (%s)", h.Lane, h.N, id, before.n, before.id)
 		}
-		if !api.Final(engine.Lookup(&home.store, before.id).Status) {
+		if !api.Final(r.lookup(before.id).Status) {
 			violated("in the lane %s, %s runs before %s has ended", h.Lane, id, before.id)
 		}
 		r.seen["lane"] = true
@@ -229,9 +241,20 @@ func (r *triggers) checkTurn(id string, h happening) {
 	r.latest[lane] = turn{h.N, id}
 }
 
-func (r *triggers) noteBacklogs() {
+// operate looks at the backlogs, and cancels the failed events of a peer that has left with its triggers.
+func (r *triggers) operate() {
 	for _, home := range r.homes {
-		for name, state := range engine.TriggerStates(&home.store) {
+		if seat := home.id.Seat(); r.placement(seat).Adopted {
+			for _, inst := range slices.Collect(engine.Newest(r.store(seat), "", "", true, false)) {
+				if inst.Pending.Failed() {
+					r.dropped[home] = true
+					r.peer(r.placement(seat).Primary).tell(seat, func(e *engine.Engine) { _, _ = e.Cancel(inst.ID, false) })
+				}
+			}
+		}
+	}
+	for _, home := range r.homes {
+		for name, state := range engine.TriggerStates(r.store(home.id.Seat())) {
 			if state.Failed < 0 || state.Backlog < state.Failed || (state.Failed > 0) != (state.Error != "") {
 				violated("the trigger %s of %s counts %+v", name, home.name, state)
 			}
@@ -242,12 +265,27 @@ func (r *triggers) noteBacklogs() {
 	}
 }
 
-// recordedCalls returns the outputs of the successful calls in a home's journal.
-func (r *triggers) recordedCalls(home *seat) (events []happening) {
-	for _, inst := range r.instances() {
-		for entry := range engine.Journal(&home.store, inst.ID) {
-			if a := entry.Attempt; a != nil && a.Service == "emit" && a.Status == engine.AttemptCompleted {
-				events, r.seen["call event"] = append(events, decode[happening](a.Output)), true
+// seatsOf returns the seats that were made for a peer.
+func (r *triggers) seatsOf(home *peer) (own []wire.Seat) {
+	for _, record := range r.records {
+		if r.placement(record.seat).Origin == home.id {
+			own = append(own, record.seat)
+		}
+	}
+	return own
+}
+
+// recordedCalls returns the outputs of the successful calls in the journals of a home's seats.
+func (r *triggers) recordedCalls(home *peer) (events []happening) {
+	emitters := slices.DeleteFunc(r.instances(), func(inst *engine.Instance) bool { return inst.Process != "emit" })
+	for _, seat := range r.seatsOf(home) {
+		store := r.annals(seat)
+		for _, inst := range emitters {
+			for entry := range engine.Journal(store, inst.ID) {
+				if a := entry.Attempt; a != nil && a.Status == engine.AttemptCompleted {
+					events, r.seen["call event"] = append(events, decode[happening](a.Output)), true
+					r.seen["call event of a mirrored seat"] = r.seen["call event of a mirrored seat"] || seat.Mirrored()
+				}
 			}
 		}
 	}
@@ -255,7 +293,7 @@ func (r *triggers) recordedCalls(home *seat) (events []happening) {
 }
 
 // judge checks that each wanted event of a trigger has one instance, and that no other has any.
-func (r *triggers) judge(home *seat, trigger string, events []happening) {
+func (r *triggers) judge(home *peer, trigger string, events []happening) {
 	identity := func(h happening) int {
 		if r.deduplicated {
 			return h.ID
@@ -263,10 +301,20 @@ func (r *triggers) judge(home *seat, trigger string, events []happening) {
 		return h.N
 	}
 	started, wanted := map[int]int{}, map[int]bool{}
-	for inst := range engine.Newest(&home.store, "", "", true, true) {
-		if inst.Trigger == trigger {
-			started[identity(decode[happening](inst.Input))]++
+	own := r.seatsOf(home)
+	for _, seat := range own {
+		for inst := range engine.Newest(r.annals(seat), "", "", true, true) {
+			if r.isLost(inst.ID, inst); inst.Trigger == trigger && inst.Version != 0 {
+				r.seen["sponsored"] = r.seen["sponsored"] || seat.Mirrored()
+				if started[identity(decode[happening](inst.Input))]++; started[identity(decode[happening](inst.Input))] > 1 {
+					violated("the event %s on %s has several instances", inst.Input, home.name)
+				}
+			}
 		}
+	}
+	// A peer that goes takes its triggers along, so it misses the calls that were still on their way.
+	if slices.ContainsFunc(own, r.lost) || r.dropped[home] || !home.stays() && (trigger == callTrigger || r.chart().Gone(home.id.Seat())) {
+		return
 	}
 	for _, h := range events {
 		if !h.Wanted {
@@ -281,7 +329,7 @@ func (r *triggers) judge(home *seat, trigger string, events []happening) {
 		violated("the trigger %s of %s has instances for %v, but wanted only %v", trigger, home.name, started, wanted)
 	}
 	var state engine.TriggerState
-	for name, stored := range engine.TriggerStates(&home.store) {
+	for name, stored := range engine.TriggerStates(r.store(home.id.Seat())) {
 		if name == trigger {
 			state = stored
 		}

@@ -71,7 +71,7 @@ func number(result json.RawMessage) json.Number {
 
 // checkOrder checks every two effects that the language orders: the first ends before the second
 // begins, and is undone either before that too, or after the second is.
-func (ev *evidence) checkOrder() {
+func (ev *evidence) checkOrder(spared func(instance string) bool) {
 	undone := map[string]int{}
 	for _, a := range ev.effects {
 		if len(a.undo) > 0 {
@@ -79,7 +79,7 @@ func (ev *evidence) checkOrder() {
 			ev.seen["long undo"] = ev.seen["long undo"] || undone[a.instance] > 16
 		}
 		for _, b := range ev.effects {
-			if !a.gathered && !b.gathered && a.Site.Before(b.Site) && !ev.helped[a.instance] && !ev.helped[b.instance] {
+			if !a.gathered && !b.gathered && a.Site.Before(b.Site) && !spared(a.instance) && !spared(b.instance) {
 				ev.checkPair(a, b)
 			}
 		}

@@ -5,16 +5,16 @@ import (
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/call"
-	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/seating"
+	"github.com/osiris-hdb/osiris/internal/seats"
 	"github.com/osiris-hdb/osiris/process"
 )
 
 // repairTime is how long a replica may lack a record whose gossip was lost.
 const repairTime = 3 * time.Second
 
-// offer is a seat's registration of a service.
+// offer is a peer's registration of a service.
 type offer struct {
 	call.Offer
 	interval  time.Duration
@@ -24,122 +24,142 @@ type offer struct {
 	suspect   bool
 }
 
-// world is a seat's replica. It outlasts restarts, and holds only what the seat has a reason to hold.
+// world is a peer's replica. It outlasts restarts, and holds only what the peer has a reason to hold.
 type world struct {
-	seat      *seat
+	peer      *peer
 	plans     map[string]*plan.Process
 	providers map[string][]call.Provider
 	asked     map[string]bool // the provider lists that it holds or awaits
 	current   map[string]bool // the processes that it awaits (false) or holds the version of
 	// lagging says that its fragments did not come, so that it has to fetch plans.
 	lagging bool
+	adopter bool // it has run a seat of another peer, whose tokens are not those of its fragments
 }
 
-func newWorld(s *seat) *world {
-	return &world{seat: s, plans: map[string]*plan.Process{}, providers: map[string][]call.Provider{}, asked: map[string]bool{}, current: map[string]bool{}}
+func newWorld(p *peer) *world {
+	return &world{peer: p, plans: map[string]*plan.Process{}, providers: map[string][]call.Provider{}, asked: map[string]bool{}, current: map[string]bool{}}
 }
 
 func (w *world) holdWholePlans() {
-	for _, p := range w.seat.plans {
+	for _, p := range w.peer.plans {
 		w.plans[p.Hash] = p
 	}
 }
 
 func (w *world) holdFragments() {
-	for _, p := range w.seat.plans {
-		for _, o := range w.seat.offers {
+	if w.lagging {
+		return
+	}
+	for _, p := range w.peer.plans {
+		if w.plans[p.Hash] == p {
+			continue
+		}
+		for _, o := range w.peer.offers {
 			w.plans[p.Hash] = plan.Merge(w.plans[p.Hash], process.Fragment(p, o.Service))
 		}
 	}
 }
 
 func (w *world) fetch(hash string) {
-	s := w.seat
-	if !w.lagging {
-		violated("%s needs more of a plan than its fragments hold", s.name)
+	p := w.peer
+	if !w.lagging && !w.adopter {
+		violated("%s needs more of a plan than its fragments hold", p.name)
 	}
-	s.seen["fetch"] = true
-	s.after(s.within(time.Second), func() {
+	p.seen[map[bool]string{true: "fetch", false: "fetch for an adopted seat"}[w.lagging]] = true
+	p.after(p.within(time.Second), func() {
 		w.holdWholePlans()
-		s.post(func(e *engine.Engine) { e.PlanChanged(hash) })
+		p.post(func(h *seats.Host) { h.PlanChanged(hash) })
 	})
 }
 
 func (w *world) Plan(hash string) *plan.Process { return w.plans[hash] }
 
 func (w *world) Current(name string) (*plan.Process, int, bool) {
-	s := w.seat
+	p := w.peer
 	held, asked := w.current[name]
 	if !asked {
 		w.current[name] = false
-		s.after(s.gossipTime(), func() {
+		p.after(p.gossipTime(), func() {
 			w.current[name] = true
-			s.post(func(e *engine.Engine) { e.ProcessChanged(name) })
+			p.post(func(h *seats.Host) { h.ProcessChanged(name) })
 		})
 	}
-	if !held || s.undeployed[name] {
+	if !held || p.undeployed[name] {
 		return nil, 0, held
 	}
-	return s.process(name), 1, true
+	return p.process(name), 1, true
 }
 
 func (w *world) Providers(service string) ([]call.Provider, bool) {
 	list, held := w.providers[service]
 	if !held && !w.asked[service] {
 		w.asked[service] = true
-		w.seat.after(w.seat.gossipTime(), func() { w.refresh(service) })
+		w.peer.after(w.peer.gossipTime(), func() { w.refresh(service) })
 	}
 	return list, held
 }
 
 // refresh takes a snapshot of a provider list. As in a peer, a change of load alone is no event.
 func (w *world) refresh(service string) {
-	s := w.seat
+	p := w.peer
 	var list []call.Provider
-	for _, peer := range s.seats {
-		if o := peer.offer(service); o != nil && s.now.Before(o.listedAt) == o.withdrawn {
-			list = append(list, call.Provider{Offer: o.Offer, Peer: peer.name, Seat: peer.id, Load: o.load, Suspect: o.suspect})
+	for _, other := range p.peers {
+		if o := other.offer(service); o != nil && p.now.Before(o.listedAt) == o.withdrawn && other.member() {
+			list = append(list, call.Provider{Offer: o.Offer, Peer: other.name, Seat: other.id.Seat(), Load: o.load, Suspect: o.suspect})
 		}
 	}
 	old, held := w.providers[service]
 	w.providers[service] = list
 	if !held || !slices.EqualFunc(old, list, func(a, b call.Provider) bool {
-		return a.Seat == b.Seat && a.Suspect == b.Suspect && a.Load.Broken == b.Load.Broken
+		return a.Seat == b.Seat && a.Suspect == b.Suspect && a.Load.Broken == b.Load.Broken && len(a.Labels) == len(b.Labels)
 	}) {
-		s.post(func(e *engine.Engine) { e.ServiceChanged(service) })
+		p.post(func(h *seats.Host) { h.ServiceChanged(service) })
 	}
 }
 
-func (w *world) Fresh(peer seating.Peer) bool {
-	n := w.seat.sessions[peer.Seat()]
-	return n != nil && n.fresh()
+func (w *world) Fresh(other seating.Peer) bool {
+	if other == 0 {
+		return false
+	}
+	n := w.peer.sessions[w.peer.peer(other)]
+	return n != nil && n.freshAt(w.peer)
 }
 
-func (s *seat) offer(service string) *offer {
-	if i := slices.IndexFunc(s.offers, func(o offer) bool { return o.Service == service }); i >= 0 {
-		return &s.offers[i]
+func (p *peer) offer(service string) *offer {
+	if i := slices.IndexFunc(p.offers, func(o offer) bool { return o.Service == service }); i >= 0 {
+		return &p.offers[i]
 	}
 	return nil
 }
 
 // gossip brings the replicas that hold a provider list up to date, each in its own time.
 func (c *cluster) gossip(service string) {
-	for _, s := range c.seats {
-		if s.world.asked[service] {
-			c.after(c.gossipTime(), func() { s.world.refresh(service) })
+	for _, p := range c.peers {
+		if p.world.asked[service] {
+			c.after(c.gossipTime(), func() { p.world.refresh(service) })
 		}
 	}
 }
 
-func (s *seat) publishLoad(service string, load call.Load) {
-	s.offer(service).load, s.offer(service).suspect = load, false
-	s.gossip(service)
+func (c *cluster) gossipAll() {
+	for _, p := range c.peers {
+		for _, o := range p.offers {
+			if !p.member() {
+				c.gossip(o.Service)
+			}
+		}
+	}
+}
+
+func (p *peer) publishLoad(service string, load call.Load) {
+	p.offer(service).load, p.offer(service).suspect = load, false
+	p.gossip(service)
 }
 
 // suspect marks a provider as out of reach, which it refutes as soon as it can.
-func (s *seat) suspect(service string) {
-	o := s.offer(service)
+func (p *peer) suspect(service string) {
+	o := p.offer(service)
 	o.suspect = true
-	s.gossip(service)
-	s.later(max(0, s.cutOffUntil.Sub(s.now))+s.gossipTime(), func() { s.publishLoad(service, o.load) })
+	p.gossip(service)
+	p.later(max(0, p.adriftUntil.Sub(p.now))+p.gossipTime(), func() { p.publishLoad(service, o.load) })
 }

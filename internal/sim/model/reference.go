@@ -19,8 +19,10 @@ type Evidence interface {
 	Child(Site) *Child
 	// Crashed reports whether a seat has ever stopped without notice.
 	Crashed() bool
-	// Census returns the names of that service's providers, sorted.
-	Census() []string
+	// Census returns the names of that service's providers, sorted, and whether all could answer throughout.
+	Census() (peers []string, steady bool)
+	// Forsaken reports whether the peer that ran the step at a site is no longer a member.
+	Forsaken(Site) bool
 }
 
 // Child is an instance that another has started.
@@ -42,7 +44,7 @@ type Verdict struct {
 	Endings  []Ending
 	Reached  map[Site]bool // the calls that it may make, with the input that they were seen with
 	Features map[string]bool
-	// Undecided says that there were too many ways to follow, so the rest is incomplete.
+	// Undecided says that there were too many ways to follow, or a gather whose providers changed, so the rest is incomplete.
 	Undecided bool
 }
 

@@ -36,9 +36,9 @@ func (r *reference) step(b *block, in Input, input string, s state) []state {
 	for attempt, doubt := 1, false; ; attempt++ {
 		if attempt > recorded { // a crash may have hidden whether it began
 			if in.Once && r.evidence.Crashed() {
-				return unknown()
+				return append(r.forsaken(b, in, s), unknown()...)
 			}
-			return nil
+			return r.forsaken(b, in, s)
 		}
 		outcome := r.script.Step(input, attempt)
 		doubt = doubt || outcome.Unknown
@@ -57,6 +57,14 @@ func (r *reference) step(b *block, in Input, input string, s state) []state {
 			return s.fail(outcome.Code, b.name)
 		}
 	}
+}
+
+// forsaken fails a step that must run on a peer which has gone.
+func (r *reference) forsaken(b *block, in Input, s state) []state {
+	if in.With == "" || !r.evidence.Forsaken(in.With) {
+		return nil
+	}
+	return s.fail("no_provider", b.name)
 }
 
 func (r *reference) succeed(in Input, output any, s state) []state {
@@ -81,7 +89,7 @@ func (r *reference) child(b *block, in Input, input string, s state) []state {
 	case child.Status == api.Completed:
 		r.Features["child"] = true
 		return r.succeed(in, parse(child.Output), s)
-	case child.Status == api.Failed:
+	case child.Status == api.Failed, child.Status == api.Lost:
 		r.Features["child failed"] = true
 		return s.fail(child.Code, b.name)
 	}
@@ -90,7 +98,11 @@ func (r *reference) child(b *block, in Input, input string, s state) []state {
 
 func (r *reference) gather(b *block, input string, s state) []state {
 	results, missing := []any{}, []any{}
-	peers := r.evidence.Census()
+	peers, steady := r.evidence.Census()
+	if !steady {
+		r.Undecided, r.Features["census changed"] = true, true
+		return nil
+	}
 	for _, peer := range peers {
 		outcome, late := r.script.Answer(input, peer)
 		if late {
