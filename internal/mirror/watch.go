@@ -82,7 +82,11 @@ func (c *seatCopy) partnerFailed() bool {
 	switch {
 	case c.partner() == 0:
 		return false
-	case !member || k.since(c.resignedAt) < resignationLife:
+	case !member:
+		return true
+	case c.Backfill != "" && !c.Seat.Mirrored(): // a hand-over is in no hurry, and must lose nothing
+		return false
+	case k.since(c.resignedAt) < resignationLife:
 		return true
 	case c.lead == nil:
 		return silent && !partner.Away(k.now)
