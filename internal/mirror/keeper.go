@@ -210,8 +210,10 @@ func (k *Keeper) Receive(from seating.Peer, p *Packet) error {
 		k.send(from, Packet{Kind: kindOutdated, Seat: p.Seat})
 	case c == nil || from != c.partner():
 	case p.Kind == kindResign:
+		if k.since(c.resignedAt) >= resignationLife { // or two that both resign would answer each other without end
+			k.pollSoon()
+		}
 		c.resignedAt, k.shunned[from] = k.steady, k.steady
-		k.pollSoon()
 	case c.Sealed:
 	case c.lead != nil:
 		c.answered(p)
