@@ -64,20 +64,27 @@ func Abroad(store kv.Reader, id string) bool {
 	return inst != nil && !inst.Claiming && !inst.Proxy && inst.Pending == nil
 }
 
-// inquire finds the branches of this home's instances that were lost. Its first round only has every
-// seat close its links, so that from then on no token goes to a lost seat or comes from one.
+// inquire finds the lost tokens that this seat waits for, as their home or their join. Its first round
+// only has every seat close its links, so that from then on no token goes to a lost seat or comes from one.
 func (e *Engine) inquire() {
 	e.canvass(question{Losses: slices.Clone(e.losses)}, func([]*answer) {
-		until := tableInstances
-		for key := range e.store.Descend(tableInstances, kv.End(tableInstances)) {
-			until = key + "\x00"
-			break
-		}
-		e.inquireInto(tableInstances, until)
+		e.inquireInto(tableJoins, e.afterLast(tableJoins), func() {
+			e.inquireInto(tableInstances, e.afterLast(tableInstances), func() {
+				e.round, e.meta.Mourned, e.urgent = nil, len(e.losses), true
+			})
+		})
 	})
 }
 
-func (e *Engine) inquireInto(from, until string) {
+// afterLast returns a key just above all that a table has now.
+func (e *Engine) afterLast(table string) string {
+	for key := range e.store.Descend(table, kv.End(table)) {
+		return key + "\x00"
+	}
+	return table
+}
+
+func (e *Engine) inquireInto(from, until string, done func()) {
 	r := &round{}
 	e.round = r
 	e.after(0, func() {
@@ -86,44 +93,59 @@ func (e *Engine) inquireInto(from, until string) {
 		}
 		keys := e.keysBetween(from, until, inquiryBatch)
 		if len(keys) == 0 {
-			e.round, e.meta.Mourned, e.urgent = nil, len(e.losses), true
+			done()
 			return
 		}
 		var ids []string
 		for _, key := range keys {
-			if Abroad(e.store, key[1:]) {
-				ids = append(ids, key[1:])
+			if id, _ := unscope(key); key[:1] == tableJoins || Abroad(e.store, id) {
+				ids = append(ids, id)
 			}
 		}
 		next := func(answers []*answer) {
 			e.replaceLost(answers)
-			e.inquireInto(keys[len(keys)-1]+"\x00", until)
+			e.inquireInto(keys[len(keys)-1]+"\x00", until, done)
 		}
 		if len(ids) == 0 {
 			next(nil)
 		} else {
-			e.canvass(question{Instances: ids}, next)
+			e.canvass(question{Instances: slices.Compact(ids)}, next)
 		}
 	})
 }
 
-// replaceLost sends a stand-in for each lost branch to where that would have reported. It leaves a
-// later trace, so that another inquiry does not find the branch lost again.
+// replaceLost makes a stand-in for each lost token that would have reported here. It leaves a later
+// trace, so that another inquiry does not find the branch lost again.
 func (e *Engine) replaceLost(answers []*answer) {
 	var traces []Trace
 	for _, a := range answers {
 		traces = append(traces, a.Traces...)
 	}
 	for _, lost := range Stranded(traces, func(seat wire.Seat) bool { return e.link(seat).Lost != "" }) {
-		if inst, handoff := e.liveInstance(lost.Instance), lost.Handoff; inst != nil {
+		if plan, handoff := e.awaitedPlan(lost), lost.Handoff; plan != "" {
 			loss := e.loss(handoff.To)
 			loss.Step = handoff.Step
 			t := &flow.Token{
-				Instance: inst.ID, Plan: inst.Plan, Branch: lost.Branch, Join: handoff.Join, Reported: handoff.Reported,
+				Instance: lost.Instance, Plan: plan, Branch: lost.Branch, Join: handoff.Join, Reported: handoff.Reported,
 				Hop: lost.Hop, Restarts: lost.Restarts, Travelled: true, Phase: flow.Done, Failure: loss,
 			}
 			t.Lose(loss)
 			e.scheduleNew(t)
 		}
 	}
+}
+
+// awaitedPlan returns the plan of a branch if this seat waits for it, and else "".
+func (e *Engine) awaitedPlan(t Trace) string {
+	if t.Branch == "" {
+		if inst := e.liveInstance(t.Instance); inst != nil {
+			return inst.Plan
+		}
+		return ""
+	}
+	parent, scope, _ := flow.Origin(t.Branch)
+	if j := e.loadJoin(t.Instance, parent); j != nil && j.Scope == scope {
+		return j.Template.Plan
+	}
+	return ""
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // When a seat is lost, every other closes its link to it, turns round the tokens that could only have
-// reported there, and holds an inquiry into the instances whose home it is.
+// reported there, and holds an inquiry into the tokens that were to report to it.
 
 // closeLinks shuts the links to the seats that the chart has given up.
 func (e *Engine) closeLinks() {
