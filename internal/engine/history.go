@@ -149,13 +149,3 @@ func Live(store kv.Reader) iter.Seq[string] {
 		}
 	}
 }
-
-// Vacant reports whether a seat has neither live state nor history.
-func Vacant(store kv.Reader) bool {
-	for range Live(store) {
-		return false
-	}
-	_, ended := kv.First(store, tableEnded)
-	_, journaled := kv.First(store, tableJournal)
-	return ended == nil && journaled == nil
-}

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/seating"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
@@ -81,14 +82,27 @@ func (e *Engine) excuse(seat wire.Seat) {
 	}
 }
 
+// vacant reports whether the seat has neither live state nor history. Answers that are on their way do
+// not count, or two seats that would retire together would keep each other from it.
+func (e *Engine) vacant() bool {
+	for key := range Live(e.store) {
+		if key[:1] != tableOutbox || decode[message](e.store.Get(key)).Answer == nil {
+			return false
+		}
+	}
+	_, ended := kv.First(e.store, tableEnded)
+	_, journaled := kv.First(e.store, tableJournal)
+	return ended == nil && journaled == nil
+}
+
 // Retire gives up an adopted seat that holds nothing, once no other has anything for it. If it does
 // not come to that, a later call tries again.
 func (e *Engine) Retire() {
-	if !e.adopted || e.round != nil || !Vacant(e.store) {
+	if !e.adopted || e.round != nil || !e.vacant() {
 		return
 	}
 	e.canvass(question{Retiring: true}, func(answers []*answer) {
-		if Vacant(e.store) && !slices.ContainsFunc(answers, func(a *answer) bool { return a.Needed }) {
+		if e.vacant() && !slices.ContainsFunc(answers, func(a *answer) bool { return a.Needed }) {
 			e.batch.Retired, e.urgent = true, true
 		}
 	})
