@@ -58,8 +58,10 @@ func (c *cluster) unsettled() string {
 			return p.name + " has not gone"
 		case l == nil || l.frozen || l.draining || p.known.number < c.backbone.number:
 			return p.name + " is not up to date"
-		case l.committing != nil || len(l.running)+len(l.requests) > 0 || !l.host.Flushed():
+		case l.committing != nil || len(l.running)+len(l.requests) > 0:
 			return p.name + " is busy"
+		case !l.host.Flushed():
+			return p.name + " has more to commit or to send"
 		case slices.ContainsFunc(p.copies, c.superseded):
 			return p.name + " keeps a copy that the chart does not name"
 		}

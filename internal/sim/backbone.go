@@ -7,7 +7,6 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/locks"
-	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
 // backbone is the chart, the table of names and the start keys, behind a network that delays, loses and repeats.
@@ -15,14 +14,13 @@ type backbone struct {
 	*cluster
 	edition
 	table     *locks.Table
-	owners    map[wire.Seat][]string
 	keys      map[string]string          // the instance that has each
 	granted   map[string]func(id string) // who waits to hear of that
 	downUntil time.Time
 }
 
 func newBackbone(c *cluster) *backbone {
-	return &backbone{cluster: c, table: locks.New(), owners: map[wire.Seat][]string{}, keys: map[string]string{}, granted: map[string]func(string){}}
+	return &backbone{cluster: c, table: locks.New(), keys: map[string]string{}, granted: map[string]func(string){}}
 }
 
 // claim asks for an instance's key until the seat has the answer.
@@ -117,7 +115,6 @@ func (b *backbone) arbitrate(x locks.Exchange) locks.Reply {
 	for _, r := range x.Requests {
 		if r.Number > mark {
 			b.logf("the backbone takes from seat %d %+v", x.Seat, r)
-			b.owners[x.Seat] = append(b.owners[x.Seat], r.Owner)
 			b.seen["withdrawal"] = b.seen["withdrawal"] || r.Kind == locks.Withdraw
 		}
 	}
@@ -135,12 +132,4 @@ func (b *backbone) restore() {
 		violated("the table does not survive a snapshot: %v", err)
 	}
 	b.table, b.seen["snapshot"] = table, true
-}
-
-// releaseNames frees what the instances of a lost seat hold.
-func (b *backbone) releaseNames(seat wire.Seat) {
-	for _, owner := range b.owners[seat] {
-		next := b.table.Peek(seat, 0).Mark + 1
-		b.table.Apply(locks.Exchange{Seat: seat, Requests: []locks.Request{{Number: next, Kind: locks.Release, Owner: owner}}})
-	}
 }

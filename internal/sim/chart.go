@@ -58,6 +58,7 @@ func (b *backbone) change(change seating.Change) {
 	losses := next.Lost[len(b.Lost):]
 	b.overwhelmed = b.overwhelmed || len(next.Staying()) < seating.FailoverPeers && change.Remove == nil
 	b.publish(next)
+	b.table.Forget(next.Gone)
 	for _, loss := range losses {
 		b.noteLoss(loss.Seat)
 	}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"encoding/binary"
 	"io"
 	"iter"
@@ -174,11 +175,16 @@ func (c *cluster) annals(seat wire.Seat) kv.Reader {
 
 // lookup returns an instance, even one that has expired, or nil.
 func (c *cluster) lookup(id string) *engine.Instance {
-	home := ident.Home(id)
-	if inst := engine.Lookup(c.store(home), id); inst != nil {
-		return inst
+	where := []wire.Seat{ident.Home(id)}
+	if ident.Sponsored(id) { // its event may have been cancelled before it went home
+		where = append(where, c.placement(where[0]).Origin.Seat())
 	}
-	return engine.Lookup(&c.record(home).past, id)
+	for _, seat := range where {
+		if inst := cmp.Or(engine.Lookup(c.store(seat), id), engine.Lookup(&c.record(seat).past, id)); inst != nil {
+			return inst
+		}
+	}
+	return nil
 }
 
 func (c *cluster) instances() (all []*engine.Instance) {

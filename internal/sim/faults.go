@@ -83,7 +83,7 @@ func (p *peer) restart() {
 
 func (p *peer) outage() { p.crashFor(3*time.Second + p.within(8*time.Second)) }
 
-// freeze stops the peer's turns. Its input queues up, and its clock goes on.
+// freeze stops the peer's turns. Its input queues up, and its clock mostly goes on.
 func (p *peer) freeze() {
 	l, d := p.life, p.spell()
 	if l.frozen {
@@ -97,7 +97,9 @@ func (p *peer) freeze() {
 		}
 	}
 	p.later(d, func() {
-		l.frozen = false
+		if l.frozen = false; p.skew-d > -maxSkew && p.chance(30) { // as in a virtual machine that was suspended
+			p.skew, p.skewed, p.setBackAt = p.skew-d, true, p.now
+		}
 		p.turn()
 	})
 }

@@ -32,7 +32,6 @@ func (b *backbone) noteLoss(seat wire.Seat) {
 			violated("the mirrored seat %d is lost, although its peers went one at a time", seat)
 		}
 	}
-	b.releaseNames(seat)
 	for _, p := range b.peers {
 		for _, s := range p.copies {
 			held := kv.Prefixed(s, outboxPrefix(seat))

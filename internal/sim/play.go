@@ -17,7 +17,7 @@ import (
 const (
 	// patience is how long the healed cluster has to finish. It is less than a call waits for a provider.
 	patience  = 55 * time.Minute
-	maxEvents = 1_000_000
+	maxEvents = 300_000
 	// standstill is longer than any process waits for its own reasons.
 	standstill  = model.GatherTimeout + 2*time.Minute
 	longestLull = 15 * time.Second

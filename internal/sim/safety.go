@@ -11,6 +11,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/kv"
+	"github.com/osiris-hdb/osiris/internal/mirror"
 	"github.com/osiris-hdb/osiris/internal/seating"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
@@ -59,7 +60,10 @@ func (p *peer) checkEnding(seat wire.Seat, inst *engine.Instance) {
 	if inst == nil || !api.Final(inst.Status) {
 		return
 	}
-	p.checkLanded(seat, "a final status", func(store kv.Reader) bool { return store.Get(tableEnded+inst.ID) != nil })
+	p.checkLanded(seat, "a final status", func(store kv.Reader) bool {
+		label, _ := mirror.ReadLabel(store)
+		return store.Get(tableEnded+inst.ID) != nil || label.Backfill != "" // a new standby gets history later
+	})
 	if told, before := p.told[inst.ID]; before && told != inst.Status && !p.homeLost(inst.ID) {
 		violated("%s has ended as %s, and now as %s", inst.ID, told, inst.Status)
 	}

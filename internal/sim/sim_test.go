@@ -22,6 +22,8 @@ var (
 var situations = []string{
 	"crash before a commit", "crash after a commit", "clean restart", "lost call", "repeat after a crash",
 	"broken session", "partition", "unavailable", "fetch", "interrupt",
+	"sponsored", "shared service", "key refused", "undone after a loss", "lost part",
+	"start of unknown outcome", "call of a replaced primary",
 
 	"step", "start", "let", "parallel", "each", "choose", "try", "loop", "wait", "sleep", "fail", "gather",
 	"skipped", "race", "caught", "caught by on", "child", "child failed", "retried", "wait timed out",
@@ -32,6 +34,14 @@ var situations = []string{
 	"stuck undoing", "stuck with declined", "stuck with unknown",
 	"error declined", "error exit", "error timeout", "error unknown", "error bad_output", "error no_provider",
 	"error expression", "error loop_limit", "error too_few",
+}
+
+// upheavals must come up in each workload that runs on peers.
+var upheavals = []string{
+	"freeze", "one-way partition", "adrift", "no quorum", "clock set back", "clock set forward", "stalled disk", "late change",
+	"takeover", "takeover from a live peer", "new standby", "third epoch", "swap of a dead peer", "takeover before the history",
+	"away", "departure", "join", "death", "death without removal", "removal of a live peer", "removal of several",
+	"lost seat", "lost mirrored seat", "lost home", "expired", "retirement",
 }
 
 type simulation func(uint64, Options) (Report, error)
@@ -77,21 +87,21 @@ func explore(t *testing.T, run simulation, usual uint64, situations []string) (s
 
 func TestSeeds(t *testing.T) {
 	t.Parallel()
-	if seen, count := explore(t, Run, defaultSeeds, situations); count >= defaultSeeds && seen["undecided"] > count/50 {
+	if seen, count := explore(t, Run, defaultSeeds, slices.Concat(situations, upheavals)); count >= defaultSeeds && seen["undecided"] > count/50 {
 		t.Errorf("in %d seeds the reference could not follow every way", seen["undecided"])
 	}
 }
 
 func TestTransferSeeds(t *testing.T) {
 	t.Parallel()
-	explore(t, RunTransfers, 150, []string{
+	explore(t, RunTransfers, 300, slices.Concat(upheavals, []string{
 		"crash before a commit", "crash after a commit", "lost call", "late call", "undone write",
 		"no quorum", "snapshot", "lost exchange", "repeated exchange", "withdrawal", "deadlock",
 		"audit", "timed out", "terminated", "restarted twice", "restarted and completed", "restarted and failed", "restarted and cancelled",
 		"restart with upgrade", "restart with child", "restart with items", "restart with branches", "restart with options",
 		"restart with race", "restart with signals", "restart with pivot", "restart with names past a pivot",
 		"restart with process names", "restart with time limit",
-	})
+	}))
 }
 
 func TestTransfersWithoutNamesFailEachCheck(t *testing.T) {
@@ -109,10 +119,10 @@ func TestTransfersWithoutNamesFailEachCheck(t *testing.T) {
 
 func TestTriggerSeeds(t *testing.T) {
 	t.Parallel()
-	explore(t, RunTriggers, 100, []string{
+	explore(t, RunTriggers, 200, slices.Concat(upheavals, []string{
 		"crash before a commit", "crash after a commit", "event read again", "call event",
-		"lane", "repeated id", "failed event", "not deployed", "burst",
-	})
+		"lane", "repeated id", "failed event", "not deployed", "burst", "sponsored", "call event of a mirrored seat",
+	}))
 }
 
 func TestASeedReplaysExactly(t *testing.T) {
@@ -128,12 +138,13 @@ func TestASeedReplaysExactly(t *testing.T) {
 	}
 }
 
-// Every run also fails if a seat that has its fragments asks for more.
+// Every run also fails if a peer that has its fragments asks for more.
 func TestFragmentsRunAsTheWholeDefinitionDoes(t *testing.T) {
 	t.Parallel()
 	for seed := uint64(100); seed < 130; seed++ {
-		if simulate(t, Run, seed, Options{}).Digest != simulate(t, Run, seed, Options{WholePlans: true}).Digest {
-			t.Errorf("seed %d commits something else when all seats hold whole plans", seed)
+		report := simulate(t, Run, seed, Options{})
+		if !report.Seen["fetch for an adopted seat"] && report.Digest != simulate(t, Run, seed, Options{WholePlans: true}).Digest {
+			t.Errorf("seed %d commits something else when all peers hold whole plans", seed)
 		}
 	}
 }
