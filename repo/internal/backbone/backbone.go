@@ -49,6 +49,7 @@ type Backbone struct {
 	write    *Route[Command, Result]
 	liveness *Route[struct{}, Liveness]
 	consult  *Route[struct{}, Roster]
+	catalog  *Route[struct{}, []byte]
 	hello    *Route[struct{}, struct{}]
 	locks    lockRoutes
 	claims   chan pendingClaim
@@ -69,6 +70,7 @@ func New(config Config) *Backbone {
 	b.write = NewRoute(b, "write", b.commit)
 	b.liveness = NewRoute(b, "liveness", b.reportLiveness)
 	b.consult = NewRoute(b, "consult", b.confirmRoster)
+	b.catalog = NewRoute(b, "catalog", b.giveCatalog)
 	b.hello = NewRoute(b, "hello", b.greet)
 	b.locks = newLockRoutes(b)
 	transport.Serve(b.Host, heartbeatProtocol, b.answerHeartbeat)
@@ -111,11 +113,18 @@ func (b *Backbone) Found(ctx context.Context, cluster string, founder Member) (R
 // Write commits a command through the leader, riding out an election.
 func (b *Backbone) Write(ctx context.Context, c Command) (Result, error) {
 	c.ID = rand.Text()
-	return b.write.Insist(ctx, c, Patience)
+	result, err := b.write.Insist(ctx, c, Patience)
+	if err == nil && !result.fits(c) {
+		return Result{}, errMisfit
+	}
+	return result, err
 }
 
 // commit is Write on the leader.
 func (b *Backbone) commit(ctx context.Context, _ transport.PeerID, c Command) (Result, error) {
+	if err := c.check(); err != nil {
+		return Result{}, err
+	}
 	t := b.term.Load()
 	if t == nil {
 		return Result{}, errNotLeader
