@@ -9,8 +9,8 @@
 // When one of the two must do without the other, it moves the seat. While the backbone answers, it
 // seals its copy, so that it never writes or acknowledges in that epoch again. It then gives the live
 // state to a third peer, and asks the backbone to swap the two in as the next epoch. Of rival swaps the
-// first wins. History follows with the batches of the new epoch. A copy is dropped only when the chart
-// supersedes it.
+// first wins. History follows with the batches of the new epoch, and until it has all of that, a standby
+// is slow to take over. A copy is dropped only when the chart supersedes it.
 //
 // Safety depends on no clock. Time only decides when to move a seat, and when a primary stops starting
 // calls because it may have been replaced.

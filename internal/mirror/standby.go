@@ -21,7 +21,7 @@ func (c *seatCopy) follow(p *Packet) {
 			c.keeper.send(c.Source, status)
 		})
 	case p.Kind == kindAppend && p.Stream == c.stream && p.Serial == c.serial+1 && p.Number-c.Number <= 1:
-		c.serial, c.Backfill = p.Serial, p.Backfill
+		c.serial, c.Backfill, c.followedAt = p.Serial, p.Backfill, c.keeper.steady
 		if c.write(p.History...); p.Number > c.Number {
 			c.writeBatch(p.Writes)
 		}

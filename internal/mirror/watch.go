@@ -11,6 +11,9 @@ const (
 	patience = 3 * time.Second
 	// stallLimit is how long a partner that is heard from, or this peer's disk, may take over one batch.
 	stallLimit = 8 * time.Second
+	// historyPatience is how long a new standby of a mirrored seat waits for more of the history, which a
+	// takeover would lose. A primary that only restarts, or is cut off for a while, is back by then.
+	historyPatience = time.Minute
 	// resignationLife outlasts the time between a partner's repeats.
 	resignationLife = 4 * pollEvery
 )
@@ -19,11 +22,15 @@ const (
 type watch struct {
 	silentSince time.Time // when that was first noticed, so that this peer's own pause does not count
 	resignedAt  time.Time
+	followedAt  time.Time // the last Append, or the first look
 }
 
 // poll looks after a copy that the chart names, and reports whether it needs further looks.
 func (c *seatCopy) poll() bool {
 	k, partner := c.keeper, c.partner()
+	if c.followedAt.IsZero() {
+		c.followedAt = k.steady
+	}
 	if partner != 0 {
 		k.Peer.Want(partner)
 		if k.Peer.Fresh(partner) {
@@ -85,6 +92,8 @@ func (c *seatCopy) partnerFailed() bool {
 	case !member:
 		return true
 	case c.Backfill != "" && !c.Seat.Mirrored(): // a hand-over is in no hurry, and must lose nothing
+		return false
+	case c.Backfill != "" && (c.followedAt.IsZero() || k.since(c.followedAt) < historyPatience):
 		return false
 	case k.since(c.resignedAt) < resignationLife:
 		return true
