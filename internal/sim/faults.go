@@ -3,6 +3,8 @@ package sim
 import (
 	"slices"
 	"time"
+
+	"github.com/osiris-hdb/osiris/internal/kv"
 )
 
 // maxSkew bounds how far a clock is off. Twice that and all faults still fit in a gather's time.
@@ -21,6 +23,7 @@ type faults struct {
 	blowEvery   time.Duration
 	provoked    int // in thousandths
 	aftershocks int // blows to the two peers of a new epoch
+	shots       int // how many more heavy blows are aimed at a peer that has just got a token
 	fates       int // how many more peers may join or go
 }
 
@@ -28,7 +31,7 @@ func (c *cluster) chooseFaults() {
 	rate := func() int { return pick(c.clock, 0, 0, 3, 25) }
 	c.faults = faults{
 		slowCommits: rate(), slowFrames: rate(), repeats: rate(), lostStops: 3 * rate(), lostGossip: 3 * rate(), lostTrips: rate(),
-		lateChanges: 2 * rate(), aftershocks: pick(c.clock, 0, 10, 50), fates: pick(c.clock, 0, 0, 1, 2, 4),
+		lateChanges: 2 * rate(), aftershocks: pick(c.clock, 0, 10, 50), fates: pick(c.clock, 0, 1, 1, 2, 4),
 		blowEvery: pick(c.clock, 300*time.Millisecond, 2*time.Second, 5*time.Second), provoked: pick(c.clock, 0, 10, 30, 100),
 	}
 	blows := []func(*peer){
@@ -39,6 +42,7 @@ func (c *cluster) chooseFaults() {
 	if c.faults.fates > 0 {
 		blows = append(blows, (*peer).leave, (*peer).leave, (*peer).die, (*peer).die, (*peer).remove, (*peer).removeSeveral, (*peer).invite)
 	}
+	c.faults.shots = pick(c.clock, 0, 1, 3)
 	share := pick(c.clock, 25, 55)
 	c.faults.blows = slices.DeleteFunc(blows, func(func(*peer)) bool { return !c.chance(share) })
 }
@@ -61,6 +65,21 @@ func (p *peer) provoke() {
 	}
 }
 
+// aim may follow a commit that stores a token with one of the blows that move or lose a seat. By
+// chance alone, most of those would hit a peer that has nothing to do.
+func (p *peer) aim(changes []kv.Change) {
+	if p.faults.shots == 0 || !p.chance(10) || !slices.ContainsFunc(changes, func(change kv.Change) bool {
+		return slices.ContainsFunc(change.Writes, func(w kv.Write) bool { return w.Value != nil && w.Key[:1] == tableWork })
+	}) {
+		return
+	}
+	p.faults.shots--
+	p.later(p.within(4*time.Millisecond), func() {
+		long := func() { p.freezeFor(5*time.Second + p.within(4*time.Second)) }
+		pick(p.clock, long, long, long, p.outage, p.cutOff, p.die, p.remove, p.removeSeveral, p.leave)()
+	})
+}
+
 func (p *peer) suffer() {
 	if p.life != nil && len(p.faults.blows) > 0 {
 		pick(p.clock, p.faults.blows...)(p)
@@ -72,7 +91,7 @@ func (c *cluster) spell() time.Duration {
 	if c.chance(50) {
 		return c.within(3 * time.Second)
 	}
-	return 4*time.Second + c.within(8*time.Second)
+	return 5*time.Second + c.within(7*time.Second)
 }
 
 func (p *peer) restart() {
@@ -81,11 +100,13 @@ func (p *peer) restart() {
 	}
 }
 
-func (p *peer) outage() { p.crashFor(3*time.Second + p.within(8*time.Second)) }
+func (p *peer) outage() { p.crashFor(3*time.Second + p.within(9*time.Second)) }
 
-// freeze stops the peer's turns. Its input queues up, and its clock mostly goes on.
-func (p *peer) freeze() {
-	l, d := p.life, p.spell()
+func (p *peer) freeze() { p.freezeFor(p.spell()) }
+
+// freezeFor stops the peer's turns. Its input queues up, and its clock mostly goes on.
+func (p *peer) freezeFor(d time.Duration) {
+	l := p.life
 	if l.frozen {
 		return
 	}
@@ -97,7 +118,7 @@ func (p *peer) freeze() {
 		}
 	}
 	p.later(d, func() {
-		if l.frozen = false; p.skew-d > -maxSkew && p.chance(30) { // as in a virtual machine that was suspended
+		if l.frozen = false; p.skew-d > -maxSkew && p.chance(40) { // as in a virtual machine that was suspended
 			p.skew, p.skewed, p.setBackAt = p.skew-d, true, p.now
 		}
 		p.turn()

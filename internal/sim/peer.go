@@ -143,6 +143,7 @@ func (p *peer) turn() {
 		l.committing = changes
 		p.later(p.commitTime(), p.commit)
 		p.provoke()
+		p.aim(changes)
 	}
 	p.carryOut(l.host.Effects())
 	if l.closed && l.host.Closed() {

@@ -129,8 +129,8 @@ func (b *backbone) checkSwap(swap seating.Swap) {
 		}
 	}
 	if source.Backfill != "" {
-		if !swap.Seat.Mirrored() && b.peer(before.Primary).member() {
-			violated("seat %d is handed over without its history", swap.Seat)
+		if old := b.peer(before.Primary); old.member() && (!swap.Seat.Mirrored() || !old.dead && !b.skewed) {
+			violated("seat %d goes on without its history, which %s still has", swap.Seat, old.name)
 		}
 		r.forgetful, b.seen["takeover before the history"] = true, true
 	}
