@@ -39,7 +39,7 @@ func (p *peer) checkLanded(seat wire.Seat, what string, has func(kv.Reader) bool
 		violated("%s runs seat %d in epoch %d, which was never its own", p.name, seat, own.Epoch)
 	case i+1 < len(r.tenures) && own.Number > r.tenures[i+1].batch:
 		violated("%s lands batch %d of seat %d, which has gone on from batch %d without it", p.name, own.Number, seat, r.tenures[i+1].batch)
-	case i+1 == len(r.tenures) && r.tenures[i].Standby != 0:
+	case i+1 == len(r.tenures) && r.tenures[i].Standby != 0 && !p.chart().Gone(seat):
 		if s := p.copyFor(r.tenures[i].Standby, r.tenures[i].Placement); s == nil || s.Number < own.Number || !has(s) {
 			violated("%s leaves seat %d before the disk of its standby has it", what, seat)
 		}
