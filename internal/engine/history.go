@@ -150,12 +150,16 @@ func Live(store kv.Reader) iter.Seq[string] {
 	}
 }
 
-// Vacant reports whether a seat has neither live state nor history.
-func Vacant(store kv.Reader) bool {
-	for range Live(store) {
-		return false
+// StuckIDs yields the ids of the seat's instances that have a stuck token, oldest first.
+func StuckIDs(store kv.Reader) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		last := ""
+		for key := range kv.Prefixed(store, tableStuck) {
+			if id, _ := unscope(key); id != last {
+				if last = id; !yield(id) {
+					return
+				}
+			}
+		}
 	}
-	_, ended := kv.First(store, tableEnded)
-	_, journaled := kv.First(store, tableJournal)
-	return ended == nil && journaled == nil
 }

@@ -79,7 +79,7 @@ func New(config Config, now time.Time) (*Keeper, error) {
 		c := &seatCopy{keeper: k, volume: volume, store: k.Disk.Reader(volume)}
 		var err error
 		if c.Label, err = ReadLabel(c.store); err != nil {
-			return nil, fmt.Errorf("volume %d of the store has no readable label: %w", volume, err)
+			panic(damaged(fmt.Errorf("volume %d has no readable label: %w", volume, err)))
 		}
 		c.saved, k.lastVolume, k.copies = c.Label, volume, append(k.copies, c)
 	}
@@ -210,8 +210,10 @@ func (k *Keeper) Receive(from seating.Peer, p *Packet) error {
 		k.send(from, Packet{Kind: kindOutdated, Seat: p.Seat})
 	case c == nil || from != c.partner():
 	case p.Kind == kindResign:
+		if k.since(c.resignedAt) >= resignationLife { // or two that both resign would answer each other without end
+			k.pollSoon()
+		}
 		c.resignedAt, k.shunned[from] = k.steady, k.steady
-		k.pollSoon()
 	case c.Sealed:
 	case c.lead != nil:
 		c.answered(p)
