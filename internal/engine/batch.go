@@ -68,7 +68,7 @@ func (e *Engine) Urgent() bool { return e.urgent || e.store.Bytes() >= largeBatc
 func (e *Engine) Dirty() bool {
 	dirty := e.urgent || e.store.Bytes() > 0 || len(e.store.unwritten) > 0
 	e.links.Scan(func(_ wire.Seat, l *link) bool {
-		dirty = dirty || l.receiptDue
+		dirty = dirty || l.receiptDue || len(l.bundle) > 0
 		return !dirty
 	})
 	return dirty

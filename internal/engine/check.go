@@ -66,11 +66,8 @@ func (m *message) fields() (count int) {
 	return count
 }
 
-// read decodes a message, unless it is malformed.
-func (e *Engine) read(from wire.Seat, data []byte, m *message) error {
-	if err := wire.Decode(data, m); err != nil {
-		return err
-	}
+// vet refuses a message that is malformed.
+func (e *Engine) vet(from wire.Seat, m *message) error {
 	switch {
 	case m.fields() != 1:
 		return errMessage

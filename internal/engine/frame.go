@@ -15,7 +15,7 @@ type Frame struct {
 	Stop    *Tombstone `cbor:"5,keyasint,omitempty"`
 }
 
-// Data is a numbered message, which the link delivers exactly once.
+// Data is a numbered bundle of messages, one after the other, which the link delivers exactly once.
 type Data struct {
 	Number  uint64 `cbor:"1,keyasint"`
 	Resent  bool   `cbor:"2,keyasint,omitempty"` // it may have been sent before

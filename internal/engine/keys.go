@@ -12,7 +12,7 @@ import (
 // move without its past. Numbers in keys are 8 bytes, big-endian.
 const (
 	tableMeta      = "m" // "" → meta; seat → linkState
-	tableOutbox    = "o" // seat, number → message
+	tableOutbox    = "o" // seat, number → messages
 	tableWork      = "w" // instance/branch → work
 	tableQueue     = "q" // service, 0, serial → work key
 	tableBlocked   = "b" // topic, 0, serial → work key

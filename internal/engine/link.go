@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -15,6 +16,8 @@ import (
 const (
 	// linkCredit is how many bytes may be on their way to a seat without a receipt.
 	linkCredit = 4 << 20
+	// bundleBytes ends a bundle, after the message that passes it.
+	bundleBytes = 32 << 10
 	// probeEvery is how often a seat that is needed and not connected is asked for again.
 	probeEvery = 2 * time.Second
 	// helloPatience is how long calls wait for a seat whose peer answers, before they go elsewhere.
@@ -48,10 +51,11 @@ type link struct {
 	pursuing   bool // an alarm will probe it
 	expecting  bool // an alarm will look for its Hello
 
+	bundle   []byte // the messages under the number Highest, until they are stored
 	acked    uint64
 	sent     uint64 // since its last Hello
 	everSent uint64
-	window   []int // sizes of the messages after acked, up to sent
+	window   []int // sizes of the bundles after acked, up to sent
 	inFlight int
 
 	loads     map[string]call.Load // from its receipts
@@ -163,8 +167,21 @@ func (e *Engine) accept(l *link, data *Data) error {
 	if !data.Resent {
 		l.Boot = e.meta.Boot
 	}
-	var m message
-	if err := e.read(l.seat, data.Message, &m); err != nil {
+	var refusals error
+	for rest := data.Message; len(rest) > 0; {
+		var m message
+		var err error
+		if rest, err = wire.DecodeFirst(rest, &m); err == nil {
+			err = e.take(l, &m)
+		}
+		refusals = cmp.Or(refusals, err)
+		e.settle()
+	}
+	return refusals
+}
+
+func (e *Engine) take(l *link, m *message) error {
+	if err := e.vet(l.seat, m); err != nil {
 		return err
 	}
 	if t := m.Token; t != nil && t.Phase == flow.Calling && !slices.Contains(l.served, t.Call.Service) {
@@ -173,7 +190,7 @@ func (e *Engine) accept(l *link, data *Data) error {
 	if m.Delegation != nil {
 		return e.takeDelegation(m.Delegation)
 	}
-	e.deliver(l.seat, &m, l.Boot != e.meta.Boot)
+	e.deliver(l.seat, m, l.Boot != e.meta.Boot)
 	return nil
 }
 
@@ -242,7 +259,8 @@ func (e *Engine) trim(l *link, mark uint64) {
 	}
 }
 
-// send puts a message in the outbox to a seat. Service names the call that it carries, if any.
+// send puts a message in the outbox to a seat. Service names the call that it carries, if any. The
+// messages of one batch share a number and a record, which is most of what each would cost.
 func (e *Engine) send(to wire.Seat, m *message, service string) {
 	if to == e.seat {
 		e.deliver(to, m, false)
@@ -252,8 +270,12 @@ func (e *Engine) send(to wire.Seat, m *message, service string) {
 	if l.closed() {
 		return
 	}
-	l.Highest++
-	e.put(outboxPrefix(to)+number(l.Highest), m)
+	if len(l.bundle) == 0 {
+		l.Highest++
+	}
+	if l.bundle = wire.Append(l.bundle, m); len(l.bundle) >= bundleBytes {
+		e.storeBundle(l)
+	}
 	if service != "" {
 		l.calls = append(l.calls, boundCall{l.Highest, service})
 		l.unacked[service]++
@@ -261,6 +283,13 @@ func (e *Engine) send(to wire.Seat, m *message, service string) {
 	e.urgent = e.urgent || l.canSend()
 	if !l.pursuing {
 		e.pursue(l)
+	}
+}
+
+func (e *Engine) storeBundle(l *link) {
+	if len(l.bundle) > 0 {
+		e.store.Put(outboxPrefix(l.seat)+number(l.Highest), l.bundle)
+		l.bundle = nil
 	}
 }
 
@@ -285,6 +314,7 @@ func (e *Engine) probe(l *link) {
 
 // flush adds to the batch the link's state, and the frames that may leave with its commit.
 func (e *Engine) flush(l *link) {
+	e.storeBundle(l)
 	if l.linkState != l.saved {
 		e.put(linkKey(l.seat), &l.linkState)
 		l.saved = l.linkState

@@ -41,6 +41,7 @@ func (e *Engine) noteLosses(losses []seating.Loss) {
 }
 
 func (e *Engine) shut(l *link) {
+	e.storeBundle(l)
 	e.trim(l, l.Highest)
 	l.gone, l.connected, l.ready, l.down, l.stops, e.urgent = true, false, false, true, nil, true
 }

@@ -85,14 +85,27 @@ func (e *Engine) excuse(seat wire.Seat) {
 // vacant reports whether the seat has neither live state nor history. Answers that are on their way do
 // not count, or two seats that would retire together would keep each other from it.
 func (e *Engine) vacant() bool {
+	for _, l := range e.links.Values() {
+		e.storeBundle(l)
+	}
 	for key := range Live(e.store) {
-		if key[:1] != tableOutbox || decode[message](e.store.Get(key)).Answer == nil {
+		if key[:1] != tableOutbox || !onlyAnswers(e.store.Get(key)) {
 			return false
 		}
 	}
 	_, ended := kv.First(e.store, tableEnded)
 	_, journaled := kv.First(e.store, tableJournal)
 	return ended == nil && journaled == nil
+}
+
+func onlyAnswers(bundle []byte) bool {
+	for len(bundle) > 0 {
+		var m message
+		if bundle, _ = wire.DecodeFirst(bundle, &m); m.Answer == nil {
+			return false
+		}
+	}
+	return true
 }
 
 // Retire gives up an adopted seat that holds nothing, once no other has anything for it. If it does

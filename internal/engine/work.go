@@ -103,7 +103,7 @@ func (e *Engine) drop(w *work) {
 // advance moves a token as far as it can go here, and parks it or hands it on.
 func (e *Engine) advance(w *work) {
 	t := w.Token
-	if e.store.Get(w.key()) != nil {
+	if w.from != 0 && (e.resident[w.key()] != nil || e.store.Overlay.Get(w.key()) != nil) {
 		e.stray(w, strayTwin)
 		return
 	}

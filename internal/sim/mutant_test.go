@@ -28,7 +28,7 @@ type mutant struct{ name, file, old, broken string }
 var mutants = []mutant{
 	{"acknowledge before the commit", "seats/host.go",
 		"s.waiters = append(s.waiters, answer)", "if ON { answer(nil) } else { s.waiters = append(s.waiters, answer) }"},
-	{"run a call before its commit", "engine/queue.go", "if serial > e.durable {", "if serial > e.durable && !ON {"},
+	{"run a call before its commit", "engine/queue.go", "; serial > e.durable &&", "; !ON && serial > e.durable &&"},
 	{"forget the doubt mark", "flow/call.go", "t.Call.Doubt = true", "t.Call.Doubt = t.Call.Doubt || !ON"},
 	{"trust a message that is sent again", "engine/link.go", "if !data.Resent {", "if !data.Resent || ON {"},
 	{"accept a repeated link number", "engine/link.go",

@@ -101,6 +101,21 @@ func Decode(data []byte, record any) error {
 	return nil
 }
 
+// DecodeFirst is Decode for the first of several records, and returns the others. After an error those
+// are nil, unless it is known where they begin.
+func DecodeFirst(data []byte, record any) (rest []byte, err error) {
+	if s, p := shapeOf(record); s != nil {
+		if r := (reader{data: data}); r.read(s, p) {
+			return r.data, nil
+		}
+	}
+	var first cbor.RawMessage
+	if rest, err = decoder.UnmarshalFirst(data, &first); err != nil {
+		return nil, fmt.Errorf("decode %T: %w", record, err)
+	}
+	return rest, Decode(first, record)
+}
+
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
