@@ -57,6 +57,7 @@ func (b *Backup) Load(ctx context.Context, db *bbolt.DB, revise func(bucket stri
 			if err := db.Update(p.store); err != nil {
 				return err
 			}
+			unload(db)
 		}
 	}
 	return ctx.Err()

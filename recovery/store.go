@@ -68,9 +68,12 @@ func Open(dir string) (*bbolt.DB, error) {
 		return nil, err
 	}
 	removeLeftovers(dir)
-	// bbolt has just read every leaf, to find the free pages.
-	_ = db.View(func(tx *bbolt.Tx) error { disk.Unload(db.Info().Data, tx.Size()); return nil })
+	unload(db) // bbolt has just read every leaf, to find the free pages
 	return db, nil
+}
+
+func unload(db *bbolt.DB) {
+	_ = db.View(func(tx *bbolt.Tx) error { disk.Unload(db.Info().Data, tx.Size()); return nil })
 }
 
 // create puts a store in place whole, so that an empty or nameless one can only mean damage.

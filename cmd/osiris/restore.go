@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -59,7 +60,7 @@ func (a *app) restore(ctx context.Context, path string, onlyBlocks bool) error {
 	}
 	ctx, stop := tidy(ctx)
 	defer stop()
-	restored, err := node.Restore(ctx, dir, from, name, onlyBlocks)
+	restored, err := node.Restore(ctx, dir, readUntil(ctx, from), name, onlyBlocks)
 	if err != nil && ctx.Err() != nil {
 		return exitf(exitInterrupted, "Interrupted; nothing was restored.")
 	} else if err != nil {
@@ -69,6 +70,17 @@ func (a *app) restore(ctx context.Context, path string, onlyBlocks bool) error {
 		a.warnIfStale(restored.Origin)
 	}
 	return a.show(restored, func() { a.printRestored(restored, dir, path, onlyBlocks) })
+}
+
+// readUntil returns a reader that fails when the context ends, even while a pipe keeps it waiting.
+func readUntil(ctx context.Context, from io.Reader) io.Reader {
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(writer, from)
+		writer.CloseWithError(err)
+	}()
+	return reader
 }
 
 func (a *app) printRestored(r backup.Restored, dir, path string, onlyBlocks bool) {

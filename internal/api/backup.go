@@ -50,7 +50,7 @@ func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
 	watched, cancel := context.WithCancelCause(ctx)
 	body := &watchedBody{ctx: ctx, url: c.endpoint.URL, cancel: cancel}
 	body.watchdog = time.AfterFunc(spoolTime, func() { cancel(errors.New("it has fallen silent")) })
-	response, err := c.send(watched, http.MethodGet, "/v1/backup", nil)
+	response, err := c.send(watched, http.MethodGet, "/v1/backup", nil) //nolint:bodyclose // body closes it
 	if body.watchdog.Stop(); err != nil {
 		cancel(nil)
 		return nil, body.explain(err)
