@@ -73,6 +73,30 @@ func kindOf(e Envelope) string {
 	return "message " + string('0'+slices.Collect(maps.Keys(fields))[0])
 }
 
+func messagesOf(bundle []byte) (messages [][]byte) {
+	for len(bundle) > 0 {
+		rest, err := wire.DecodeFirst(bundle, new(any))
+		if err != nil {
+			panic(err)
+		}
+		messages, bundle = append(messages, bundle[:len(bundle)-len(rest)]), rest
+	}
+	return messages
+}
+
+// unbundle returns an envelope once for each of its messages.
+func unbundle(e Envelope) (single []Envelope) {
+	if e.Frame == nil || e.Frame.Data == nil {
+		return []Envelope{e}
+	}
+	for _, message := range messagesOf(e.Frame.Data.Message) {
+		frame, data := *e.Frame, *e.Frame.Data
+		frame.Data, data.Message = &data, message
+		single = append(single, Envelope{Frame: &frame})
+	}
+	return single
+}
+
 type tokenMessage struct {
 	Token *flow.Token `cbor:"1,keyasint,omitempty"`
 }
@@ -83,7 +107,7 @@ var samples = sync.OnceValue(func() map[string]sample {
 	r.written = func(w kv.Write) {
 		// Some messages pass only between the seats of a, until one of them moves. They are sent as if from b.
 		if strings.HasPrefix(w.Key, "o") && w.Value != nil {
-			stored = append(stored, Envelope{Frame: &engine.Frame{From: 2, To: r.chart.Mirror(1), Data: &engine.Data{Number: 1, Message: w.Value}}})
+			stored = append(stored, unbundle(Envelope{Frame: &engine.Frame{From: 2, To: r.chart.Mirror(1), Data: &engine.Data{Number: 1, Message: w.Value}}})...)
 		}
 	}
 	r.playUntil(storySteps, func(step int) {
@@ -102,8 +126,10 @@ var samples = sync.OnceValue(func() map[string]sample {
 			if err := wire.Decode(p.data, &s.Envelope); err != nil {
 				panic(err)
 			}
-			if _, seen := found[kindOf(s.Envelope)]; !seen {
-				found[kindOf(s.Envelope)] = s
+			for _, s.Envelope = range unbundle(s.Envelope) {
+				if _, seen := found[kindOf(s.Envelope)]; !seen {
+					found[kindOf(s.Envelope)] = s
+				}
 			}
 		}
 	})
@@ -211,13 +237,18 @@ func (r *rig) replaceToken(id string, to seating.Peer, spoil func(*flow.Token)) 
 		r.step()
 		for i, p := range r.posts {
 			var e Envelope
-			var m tokenMessage
-			if wire.Decode(p.data, &e) == nil && p.to == to && e.Frame != nil && e.Frame.Data != nil &&
-				wire.Decode(e.Frame.Data.Message, &m) == nil && m.Token != nil && m.Token.Instance == id {
-				spoil(m.Token)
-				e.Frame.Data.Message = wire.Encode(m)
-				r.posts[i].data = wire.Encode(e)
-				return
+			if wire.Decode(p.data, &e) != nil || p.to != to || e.Frame == nil || e.Frame.Data == nil {
+				continue
+			}
+			messages := messagesOf(e.Frame.Data.Message)
+			for n, message := range messages {
+				if m := (tokenMessage{}); wire.Decode(message, &m) == nil && m.Token != nil && m.Token.Instance == id {
+					spoil(m.Token)
+					messages[n] = wire.Encode(m)
+					e.Frame.Data.Message = slices.Concat(messages...)
+					r.posts[i].data = wire.Encode(e)
+					return
+				}
 			}
 		}
 	}
