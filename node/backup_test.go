@@ -192,6 +192,9 @@ func TestOnePeerOfSeveralKeepsItsHistoryAndResumesNothing(t *testing.T) {
 			t.Errorf("it was lost with %q", why)
 		}
 	}
+	if lost := must(r.peer.Instances(t.Context(), api.Filter{Status: api.Lost})).Instances; len(lost) != len(unfinished) {
+		t.Errorf("listed as lost: %+v", lost)
+	}
 	if listed := must(r.peer.Instances(t.Context(), api.Filter{})); len(listed.Instances) != 3 || len(listed.Unreachable) > 0 {
 		t.Errorf("listed %+v", listed)
 	}

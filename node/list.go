@@ -34,28 +34,13 @@ type listAnswer struct {
 	More      bool               `cbor:"2,keyasint,omitempty"`
 }
 
-func (r listRequest) selects(instance *engine.Instance) bool {
-	if instance.Pending.Failed() && r.Trigger == "" && r.Prefix == "" {
-		return false // it may never become an instance
-	}
-	return (r.Trigger == "" || r.Trigger == instance.Trigger) &&
-		(r.Process == "" || r.Process == instance.Process) &&
-		(r.Status == "" || r.Status == instance.Status) &&
-		(r.Key == "" || r.Key == instance.Key)
-}
-
 func (p *peer) serveList(ctx context.Context, s *hosted, r listRequest) (answer listAnswer, err error) {
-	live := r.Status == "" || !api.Final(r.Status)
-	ended := !r.Active && (r.Status == "" || api.Final(r.Status))
+	filter := engine.Filter{
+		Process: r.Process, Status: r.Status, Key: r.Key, Trigger: r.Trigger, Prefix: r.Prefix, Before: r.Before, Active: r.Active,
+	}
 	size := 0
 	err = p.view(ctx, s.seat, func(store kv.Reader) {
-		for instance := range engine.Newest(store, r.Prefix, r.Before, live, ended) {
-			if ctx.Err() != nil {
-				return
-			}
-			if !r.selects(instance) {
-				continue
-			}
+		for instance := range engine.Select(store, filter) {
 			if answer.More = len(answer.Instances) == r.Limit || size > pageBytes; answer.More {
 				return
 			}
@@ -63,7 +48,7 @@ func (p *peer) serveList(ctx context.Context, s *hosted, r listRequest) (answer 
 			size += len(instance.Input) + len(instance.Output)
 		}
 	})
-	return answer, cmp.Or(err, ctx.Err())
+	return answer, err
 }
 
 func (p *peer) Instances(ctx context.Context, f api.Filter) (api.Instances, error) {

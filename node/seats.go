@@ -45,6 +45,8 @@ type hosted struct {
 	courier *courier.Courier
 	life    context.Context // ends when it no longer runs here
 	end     context.CancelFunc
+
+	endedWalk, journalWalk walk // only the sweep touches them
 }
 
 // hosting is replaced, never changed, and only by the driver's effects.

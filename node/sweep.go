@@ -17,15 +17,34 @@ import (
 const (
 	// A sweep runs ten times in each period of retention, within these bounds.
 	quickestSweep = 200 * time.Millisecond
-	slowestSweep  = time.Minute
+	slowestSweep  = 10 * time.Second
 	// sweepBatch is how many instances one commit of a sweep takes.
 	sweepBatch = 512
+	// sweepPace is the time that passes for each record that a sweep reads and leaves: one that is old,
+	// of an instance that has not ended or did so lately. The next sweep goes on from there.
+	sweepPace = time.Millisecond
 	// planGrace is the least time that a superseded plan is kept for tokens that are on their way here.
 	planGrace = time.Hour
 )
 
+// walk is a sweep's way through a table, round and round.
+type walk struct {
+	after  string
+	budget int // of records to read and leave
+}
+
+// spend notes that records were left, and reports whether the sweep goes on. Unless it has come to the
+// end of those that are old enough, the next one does.
+func (w *walk) spend(left int, more bool) bool {
+	if w.budget -= left; !more {
+		w.after = ""
+	}
+	return more && w.budget > 0
+}
+
 func (p *peer) sweepForever() {
-	ticker := time.NewTicker(min(max(p.config.Retain/10, quickestSweep), slowestSweep))
+	period := min(max(p.config.Retain/10, quickestSweep), slowestSweep)
+	ticker := time.NewTicker(period)
 	defer ticker.Stop()
 	plansSwept := time.Now()
 	for {
@@ -36,7 +55,9 @@ func (p *peer) sweepForever() {
 			cutoff := now.Add(-p.config.Retain)
 			var err error
 			for _, s := range p.hosting.all() {
-				err = errors.Join(err, p.sweepInstances(s, cutoff), p.sweepJournals(s, cutoff))
+				s.endedWalk.budget, s.journalWalk.budget = int(period/sweepPace), int(period/sweepPace)
+				err = errors.Join(err, p.sweepInstances(s, &s.endedWalk, cutoff), p.sweepJournals(s, &s.journalWalk, cutoff))
+				p.driver.Tell(s.seat, (*engine.Engine).TidyCatalog)
 				p.driver.Tell(s.seat, (*engine.Engine).Retire)
 			}
 			if now.Sub(plansSwept) >= planGrace {
@@ -52,21 +73,21 @@ func (p *peer) sweepForever() {
 
 // sweepInstances removes the instances of this home that ended before the cutoff. Keys are released
 // first, so an instance with a key stays while the backbone is out of reach.
-func (p *peer) sweepInstances(s *hosted, cutoff time.Time) (unreleased error) {
-	for after, more := "", true; more; {
+func (p *peer) sweepInstances(s *hosted, w *walk, cutoff time.Time) (unreleased error) {
+	for more := true; more; {
 		var plain, keyed []string
 		var claims []cluster.Claim
-		more = false
+		count := 0
 		err := p.peek(s.seat, func(store kv.Reader) {
-			for instance := range engine.Ended(store, after, ident.Floor(cutoff)) {
-				switch after = instance.ID; {
+			for instance := range engine.Ended(store, w.after, ident.Floor(cutoff)) {
+				switch w.after = instance.ID; {
 				case instance.Finished > cutoff.UnixNano():
 				case instance.Key == "":
 					plain = append(plain, instance.ID)
 				default:
 					keyed, claims = append(keyed, instance.ID), append(claims, claimOf(instance))
 				}
-				if more = len(plain)+len(keyed) == sweepBatch; more {
+				if count++; count == sweepBatch {
 					return
 				}
 			}
@@ -85,20 +106,21 @@ func (p *peer) sweepInstances(s *hosted, cutoff time.Time) (unreleased error) {
 		if err != nil {
 			return err
 		}
+		more = w.spend(count-len(plain), count == sweepBatch)
 	}
 	return unreleased
 }
 
 // sweepJournals removes what this seat did for instances that their homes no longer keep. Only a
 // home knows when an instance ended, so it is asked about those that are old enough.
-func (p *peer) sweepJournals(s *hosted, cutoff time.Time) error {
+func (p *peer) sweepJournals(s *hosted, w *walk, cutoff time.Time) error {
 	silent := map[wire.Seat]bool{}
-	for after, count := "", sweepBatch; count == sweepBatch; {
+	for more := true; more; {
 		byHome := map[wire.Seat][]string{}
-		count = 0
+		count, forgotten := 0, 0
 		err := p.peek(s.seat, func(store kv.Reader) {
-			for id := range engine.Journaled(store, after, ident.Floor(cutoff)) {
-				after, byHome[ident.Home(id)] = id, append(byHome[ident.Home(id)], id)
+			for id := range engine.Journaled(store, w.after, ident.Floor(cutoff)) {
+				w.after, byHome[ident.Home(id)] = id, append(byHome[ident.Home(id)], id)
 				if count++; count == sweepBatch {
 					return
 				}
@@ -108,11 +130,13 @@ func (p *peer) sweepJournals(s *hosted, cutoff time.Time) error {
 			if !silent[seat] && err == nil {
 				gone, unanswered := p.askGone(seat, ids)
 				silent[seat], err = unanswered != nil, p.forgetJournals(s, gone)
+				forgotten += len(gone)
 			}
 		}
 		if err != nil {
 			return err
 		}
+		more = w.spend(count-forgotten, count == sweepBatch)
 	}
 	return nil
 }

@@ -32,6 +32,9 @@ over the HTTP API and wait for the results.
 With --failover every commit goes to two peers. At the end the peer that leads the backbone is killed
 with 1,000 instances on it, and the time until they go on elsewhere is measured.
 
+With --retained the same cluster first runs that many instances. With a --retain shorter than that
+takes, they expire while it is measured.
+
 The figures depend on the disk under --dir. A folder in memory flatters them.`,
 		Example:           "  osiris bench --dir /var/tmp --json",
 		Args:              takes(),
@@ -40,6 +43,8 @@ The figures depend on the disk under --dir. A folder in memory flatters them.`,
 	command.Flags().IntVar(&config.Peers, "peers", 3, "the `number` of peers")
 	command.Flags().StringVar(&config.Dir, "dir", "", "keep the peers' temporary data in this `folder` (default: the system's)")
 	command.Flags().BoolVar(&config.Failover, "failover", false, "run the chain with failover, and measure a takeover")
+	command.Flags().IntVar(&config.Retained, "retained", 0, "first run this `many` instances, which the peers then keep")
+	retain := newDurationFlag(command, "retain", "7d", "how long the peers keep finished instances")
 	phase := newDurationFlag(command, "phase", bench.DefaultPhase.String(), "how long each phase starts instances")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if config.Peers < 1 || config.Peers > maxBenchPeers {
@@ -48,11 +53,14 @@ The figures depend on the disk under --dir. A folder in memory flatters them.`,
 		if config.Failover && config.Peers < seating.FailoverPeers {
 			return usagef("--failover takes at least %d peers", seating.FailoverPeers)
 		}
+		if config.Retained < 0 {
+			return usagef("--retained takes a number of instances, which cannot be negative")
+		}
 		self, err := os.Executable()
 		if err != nil {
 			return err
 		}
-		config.Phase, config.Command = *phase, []string{self, benchPeerName}
+		config.Phase, config.Retain, config.Command = *phase, *retain, []string{self, benchPeerName}
 		ctx, stop := tidy(command.Context())
 		defer stop()
 		result, err := bench.Run(ctx, config)
@@ -103,6 +111,7 @@ func (a *app) benchPeerCommand() *cobra.Command {
 // startBenchPeer starts a peer that lasts as long as its process.
 func startBenchPeer(ctx context.Context, spec bench.PeerSpec) (api.Endpoint, error) {
 	config := loopbackPeer(spec.Name, spec.DataDir, spec.Ticket)
+	config.Retain = spec.Retain
 	config.Logger = (&logFlag{hclog.Error}).open().Named(spec.Name)
 	for _, name := range spec.Services {
 		config.Services = append(config.Services, node.Func(name, bench.Increment))

@@ -18,7 +18,8 @@ func (a *app) psCommand() *cobra.Command {
 	var filter api.Filter
 	var all bool
 	var limit uint
-	command := &cobra.Command{
+	var command *cobra.Command
+	command = &cobra.Command{
 		Use:   "ps",
 		Short: "List instances and what they wait for",
 		Long: `List the instances of the whole cluster, newest first, with what each waits for.
@@ -38,6 +39,9 @@ Those that have ended appear with --all, --status or --key.`,
 			if len(listing.Unreachable) > 0 {
 				defer a.log.Warnf("no answer from %s: instances may be missing", strings.Join(listing.Unreachable, ", "))
 			}
+			if listing.Next != "" && !command.Flags().Changed("limit") {
+				defer a.log.Warnf("only the newest %d are shown; --limit 0 shows all", limit)
+			}
 			return a.show(listing, func() { a.printInstances(listing.Instances, filter.Active) })
 		}),
 	}
@@ -47,7 +51,7 @@ Those that have ended appear with --all, --status or --key.`,
 	flags.StringVar(&filter.Status, "status", "", "only those with this `status`: "+strings.Join(api.Statuses(), ", "))
 	addKeyFlag(command, &filter.Key, "only those started with this `key`")
 	flags.StringVar(&filter.Trigger, "trigger", "", "only those of this `trigger`, and its events that cannot start")
-	flags.UintVar(&limit, "limit", 0, "at most this `many` (default: all)")
+	flags.UintVar(&limit, "limit", api.MaxPage, "at most this `many`, or 0 for all")
 	must(command.RegisterFlagCompletionFunc("process", a.completeProcesses))
 	completeChoices(command, "status", api.Statuses()...)
 	return command

@@ -20,6 +20,8 @@ const warmUpClients = 8
 type Config struct {
 	Peers    int
 	Failover bool          // the chain has failover, and at the end a peer is killed
+	Retained int           // instances to run before measuring
+	Retain   time.Duration // of the peers; 0 for the default
 	Dir      string        // in which a temporary folder holds the peers' data; "" for the system's
 	Phase    time.Duration // the warm-up takes a fifth of it
 	Command  []string      // runs one peer, by calling ServePeer
@@ -43,6 +45,7 @@ type Result struct {
 	Resident   int     `json:"rss_mb"`
 	Anonymous  int     `json:"anon_mb"`
 	Durability string  `json:"durability"`
+	Retained   int     `json:"retained,omitempty"`
 	Takeover   float64 `json:"takeover_ms,omitempty"` // from the kill of a peer until an instance of it has ended elsewhere
 }
 
@@ -56,8 +59,12 @@ func Run(ctx context.Context, config Config) (result Result, err error) {
 	if err := peers.start(ctx); err != nil {
 		return result, err
 	}
+	once := func(ctx context.Context) error { return runChain(ctx, peers.entry) }
+	if err := fill(ctx, config, once); err != nil {
+		return result, err
+	}
 	meter := startMeter(peers.pids())
-	result, err = measure(ctx, config, func(ctx context.Context) error { return runChain(ctx, peers.entry) })
+	result, err = measure(ctx, config, once)
 	peak := meter.stop()
 	result.Resident, result.Anonymous = peak.resident>>10, peak.anonymous>>10
 	if err == nil && config.Failover {
@@ -70,7 +77,7 @@ func Run(ctx context.Context, config Config) (result Result, err error) {
 
 func measure(ctx context.Context, config Config, once func(context.Context) error) (Result, error) {
 	result := Result{
-		Peer: "osiris", Version: config.Version, Peers: config.Peers,
+		Peer: "osiris", Version: config.Version, Peers: config.Peers, Retained: config.Retained,
 		Durability: "every start and hand-off is synced to bbolt before it counts (the default)",
 	}
 	if _, err := load(ctx, warmUpClients, config.Phase/5, once); err != nil {

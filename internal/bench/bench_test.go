@@ -94,3 +94,16 @@ func TestMeterSeesThisProcess(t *testing.T) {
 		t.Errorf("%+v", peak)
 	}
 }
+
+func TestFillRunsExactlyThoseToRetain(t *testing.T) {
+	for _, retained := range []int{0, 3, 10_007} {
+		var calls atomic.Int64
+		err := fill(t.Context(), Config{Retained: retained, Notef: t.Logf}, func(context.Context) error { calls.Add(1); return nil })
+		if err != nil || calls.Load() != int64(retained) {
+			t.Errorf("%d calls for %d: %v", calls.Load(), retained, err)
+		}
+	}
+	if err := fill(t.Context(), Config{Retained: 5}, func(context.Context) error { return io.EOF }); !errors.Is(err, io.EOF) {
+		t.Errorf("a failure gave %v", err)
+	}
+}

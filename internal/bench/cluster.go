@@ -70,7 +70,7 @@ func (c *cluster) launch(ctx context.Context, peer int, ticket string) (endpoint
 		return endpoint, err
 	}
 	c.processes = append(c.processes, command)
-	spec := PeerSpec{Name: name, DataDir: filepath.Join(c.dir, name), Ticket: ticket, Services: servicesOf(peer, c.config.Peers)}
+	spec := PeerSpec{Name: name, DataDir: filepath.Join(c.dir, name), Ticket: ticket, Retain: c.config.Retain, Services: servicesOf(peer, c.config.Peers)}
 	if err = json.NewEncoder(in).Encode(spec); err == nil {
 		err = json.NewDecoder(out).Decode(&endpoint)
 	}

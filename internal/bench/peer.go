@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/osiris-hdb/osiris/internal/api"
 )
@@ -13,7 +14,8 @@ import (
 type PeerSpec struct {
 	Name     string
 	DataDir  string
-	Ticket   string   // empty for the peer that founds the cluster
+	Ticket   string // empty for the peer that founds the cluster
+	Retain   time.Duration
 	Services []string // each is Increment
 }
 

@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -124,6 +125,8 @@ func TestEventsDuringACommitShareTheNext(t *testing.T) {
 	}
 	r.store.verdicts <- nil
 	second := <-r.store.arrived
+	inCatalog := func(w kv.Write) bool { return w.Key[0] == 'a' } // starts of one millisecond share an entry
+	first, second = slices.DeleteFunc(slices.Clone(first), inCatalog), slices.DeleteFunc(slices.Clone(second), inCatalog)
 	if perStart := len(first) - 2; len(second) != starts*perStart+1 { // beside the seat's own record, and the plan
 		t.Errorf("one start took %d writes, and the commit after it has %d", len(first), len(second))
 	}

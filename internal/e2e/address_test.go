@@ -17,7 +17,7 @@ const firstPort, ports = 20000, 12000
 var portsTaken atomic.Int32
 
 // reserveAddress returns a free loopback address that no other peer of this run gets.
-func reserveAddress(t *testing.T) string {
+func reserveAddress(t testing.TB) string {
 	t.Helper()
 	for range ports {
 		offset := os.Getpid()*101 + int(portsTaken.Add(1)) // keeps simultaneous runs apart

@@ -52,22 +52,10 @@ func (g *Group) PlanChanged(hash string) {
 }
 
 func (e *Engine) resumeBacklogs() {
-	for _, topic := range e.lists(tableBlocked) {
+	for _, topic := range lists(e.store, tableBlocked) {
 		e.backlogs.Set(topic, &backlog{topic: topic})
 		e.wake(topic)
 	}
-}
-
-// lists returns the names of a table's lists, without reading through them.
-func (e *Engine) lists(table string) (names []string) {
-	for from, more := table, true; more; {
-		more = false
-		for key := range e.store.Ascend(from, kv.End(table)) {
-			names, from, more = append(names, listName(key)), kv.End(listPrefix(table, listName(key))), true
-			break
-		}
-	}
-	return names
 }
 
 func (e *Engine) block(w *work, topic string, timer int64) *backlog {

@@ -40,7 +40,7 @@ type Engine struct {
 
 	agenda    []*work // tokens to move before the event is over
 	fuel      int
-	nextTimer int64 // no stored timer is earlier
+	nextTimer string // no stored timer has a lower key
 
 	links    btree.Map[wire.Seat, *link]
 	queues   btree.Map[string, *queue]   // by service
@@ -56,6 +56,7 @@ type Engine struct {
 	issued     map[string]*Tombstone // likewise: those that this seat has committed, and repeats
 	losses     []seating.Loss        // the seats to which it has closed its links
 	round      *round
+	tidied     string // where TidyCatalog goes on
 
 	batch  Batch
 	urgent bool
@@ -77,7 +78,7 @@ func (g *Group) Open(seat wire.Seat, durable kv.Reader) *Engine {
 	p, _ := g.chart.Placement(seat)
 	e := &Engine{
 		Group: g, seat: seat, origin: p.Origin, runner: p.OriginName, adopted: p.Adopted, store: &store{Overlay: kv.NewOverlay(durable)}, resident: map[string]*work{},
-		tombstones: map[string]*tombstone{}, issued: map[string]*Tombstone{}, urgent: true,
+		tombstones: map[string]*tombstone{}, issued: map[string]*Tombstone{}, urgent: true, nextTimer: timerKey(0, ""),
 	}
 	g.engines = append(g.engines, e)
 	if stored := decode[meta](durable.Get(tableMeta)); stored != nil {

@@ -178,7 +178,7 @@ func (e *Engine) lastFailure(trigger string) (message, id string) {
 func (e *Engine) dismiss(inst *Instance) {
 	e.clearError(inst)
 	e.tally(inst.Trigger, func(s *TriggerState) { s.Backlog-- })
-	e.store.Delete(tableInstances + inst.ID)
+	e.dropInstance(inst.ID)
 	inst.Pending = nil
 }
 

@@ -50,38 +50,7 @@ func present(store kv.Reader, live *Instance) *Instance {
 // Newest yields the seat's instances whose ids begin with prefix and lie below before, if that is
 // given, newest first. Live and ended say which are wanted.
 func Newest(store kv.Reader, prefix, before string, live, ended bool) iter.Seq[*Instance] {
-	scan := func(table string, wanted bool) iter.Seq2[string, []byte] {
-		to := kv.End(table + prefix)
-		if before != "" {
-			to = min(to, table+before)
-		}
-		if !wanted {
-			to = table + prefix
-		}
-		return store.Descend(table+prefix, to)
-	}
-	return func(yield func(*Instance) bool) {
-		next, stop := iter.Pull2(scan(tableEnded, ended))
-		defer stop()
-		endedKey, endedValue, ok := next()
-		yieldEnded := func(above string) bool {
-			for ; ok && endedKey[1:] > above; endedKey, endedValue, ok = next() {
-				if inst := decode[Instance](endedValue); !inst.Proxy && !yield(inst) {
-					return false
-				}
-			}
-			return true
-		}
-		for key, value := range scan(tableInstances, live) {
-			if !yieldEnded(key[1:]) {
-				return
-			}
-			if inst := present(store, decode[Instance](value)); inst != nil && !yield(inst) {
-				return
-			}
-		}
-		yieldEnded("")
-	}
+	return Filter{Prefix: prefix, Before: before}.scan(store, live, ended)
 }
 
 // Journal yields what the seat did for an instance, newest first.
@@ -138,7 +107,8 @@ func PlansInUse(store kv.Reader) map[string]bool {
 // all messages are acknowledged.
 func Live(store kv.Reader) iter.Seq[string] {
 	tables := tableOutbox + tableWork + tableQueue + tableBlocked + tableRetrying + tableTimers + tableJoins + tableParts +
-		tableStashes + tableStops + tableInstances + tableClaiming + tableStuck + tableMail + tableRequests + tableLocking + tableOwners + tableLanes
+		tableStashes + tableStops + tableInstances + tableClaiming + tableStuck + tableMail + tableRequests + tableLocking + tableOwners + tableLanes +
+		tableLiveCatalog
 	return func(yield func(string) bool) {
 		for table := range strings.SplitSeq(tables, "") {
 			for key := range kv.Prefixed(store, table) {

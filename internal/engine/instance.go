@@ -104,7 +104,7 @@ func (e *Engine) Claimed(id string, won bool) {
 		inst.Claiming = false
 		e.begin(inst, e.plan(inst.Plan))
 	} else {
-		e.store.Delete(tableInstances + id)
+		e.dropInstance(id)
 	}
 	e.urgent = true
 	e.settle()
@@ -154,8 +154,6 @@ func (e *Engine) begin(inst *Instance, p *plan.Process) {
 func (e *Engine) liveInstance(id string) *Instance {
 	return decode[Instance](e.store.Get(tableInstances + id))
 }
-
-func (e *Engine) saveInstance(inst *Instance) { e.put(tableInstances+inst.ID, inst) }
 
 // tellHome sends the notices that a token owes.
 func (e *Engine) tellHome(t *flow.Token, pivoted bool, failure *flow.Failure) {
@@ -208,7 +206,7 @@ func (e *Engine) conclude(w *work) {
 		e.restart(inst, t)
 		return
 	}
-	e.store.Delete(tableInstances + inst.ID)
+	e.dropInstance(inst.ID)
 	for _, keeper := range t.Keepers {
 		e.send(keeper, &message{Forget: inst.ID}, "")
 	}
@@ -232,7 +230,7 @@ func (e *Engine) conclude(w *work) {
 // still be undoing.
 func (e *Engine) concludeLost(inst *Instance, loss *flow.Failure) {
 	e.retract(inst.ID, "")
-	e.store.Delete(tableInstances + inst.ID)
+	e.dropInstance(inst.ID)
 	if !api.Final(inst.Status) {
 		e.end(inst, api.Lost, loss)
 	}
@@ -253,7 +251,7 @@ func (e *Engine) end(inst *Instance, status string, failure *flow.Failure) {
 		e.deleteAll(scoped(tableMail, inst.ID, mailUsed))
 	}
 	e.releaseNames(inst.ID)
-	e.put(tableEnded+inst.ID, inst)
+	e.saveEnded(inst)
 	e.batch.Settled, e.urgent = append(e.batch.Settled, inst), true
 	if inst.Caller != "" {
 		e.childEnded(inst)

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"strings"
 
+	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
@@ -33,6 +34,9 @@ const (
 	tablePositions = "z" // trigger, 0, the source's own key → its own value
 	tableLanes     = "l" // trigger/digest of order_by, 0, serial → instance
 	tablePlans     = "v" // hash → the whole plan of instances whose home it is
+
+	tableLiveCatalog  = "a" // list, 0, millisecond → count
+	tableEndedCatalog = "C" // list, 0, millisecond → mark; a new standby gets it before tableEnded
 
 	tableEnded    = "E" // instance → Instance
 	tableJournal  = "J" // instance/hop, branch → Entry
@@ -72,6 +76,18 @@ func scopedList(table, instance, name string) string { return listPrefix(table, 
 func listName(key string) string {
 	name, _, _ := strings.Cut(key[1:], "\x00")
 	return name
+}
+
+// lists returns the names of the lists whose keys begin with a prefix, without reading through them.
+func lists(store kv.Reader, prefix string) (names []string) {
+	for from, more := prefix, true; more; {
+		more = false
+		for key := range store.Ascend(from, kv.End(prefix)) {
+			names, from, more = append(names, listName(key)), kv.End(listPrefix(prefix[:1], listName(key))), true
+			break
+		}
+	}
+	return names
 }
 
 func linkKey(seat wire.Seat) string { return tableMeta + number(uint64(seat)) }

@@ -51,8 +51,10 @@ func (r *Revival) Revive(w kv.Write) (kv.Write, error) {
 			}
 			return true
 		})
-	case r.Resume, table == tableJournal, table == tableEventIDs, table == tablePositions:
+	case r.Resume, table == tableJournal, table == tableEventIDs, table == tablePositions, table == tableEndedCatalog:
 		return w, nil
+	case table == tableLiveCatalog:
+		return kv.Write{Key: entryOfLost(w.Key), Value: mark}, nil
 	case table == tableTriggers:
 		return rewrite(w, func(s *TriggerState) bool {
 			*s = TriggerState{Events: s.Events, Latest: s.Latest}

@@ -5,12 +5,19 @@ const maxSwept = 20_000
 
 // Expire removes the records of final instances whose home is this seat.
 func (e *Engine) Expire(ids []string) {
+	var expired []*Instance
 	for _, id := range ids {
-		if inst := decode[Instance](e.store.Get(tableEnded + id)); inst != nil && inst.EventID != "" {
+		inst := decode[Instance](e.store.Get(tableEnded + id))
+		if inst == nil {
+			continue
+		}
+		if inst.EventID != "" {
 			e.store.Delete(inst.EventID)
 		}
 		e.store.Delete(tableEnded + id)
+		expired = append(expired, inst)
 	}
+	e.uncatalog(expired)
 }
 
 // ForgetJournals removes what this seat did for instances that have expired. It returns those that

@@ -38,7 +38,7 @@ func (e *Engine) homeFor(p *plan.Process) wire.Seat {
 func (e *Engine) delegate(inst *Instance) {
 	home := ident.Home(inst.ID)
 	if e.link(home).closed() {
-		e.store.Delete(tableInstances + inst.ID)
+		e.dropInstance(inst.ID)
 		e.end(inst, api.Lost, e.loss(home))
 		return
 	}
@@ -88,10 +88,10 @@ func (e *Engine) discharge(id string) {
 	if proxy == nil || !proxy.Proxy {
 		return
 	}
-	e.store.Delete(tableInstances + id)
+	e.dropInstance(id)
 	if proxy.EventID != "" { // it expires with the instance
 		proxy.Status, proxy.Finished = api.Completed, e.now.UnixNano()
-		e.put(tableEnded+id, proxy)
+		e.saveEnded(proxy)
 	}
 	e.leaveLane(proxy)
 }

@@ -10,7 +10,11 @@ import (
 	"github.com/osiris-hdb/osiris/internal/kv"
 )
 
-const never = math.MaxInt64
+const (
+	never = math.MaxInt64
+	// timerBatch is the size of a batch at which timers wait for the next.
+	timerBatch = 512 << 10
+)
 
 // Tick sets the clock, and does some of what is due. If more is due, Deadline says so.
 func (g *Group) Tick(now time.Time) {
@@ -29,7 +33,7 @@ func (g *Group) Tick(now time.Time) {
 		}
 	}
 	for _, e := range g.engines {
-		if e.rescan(); e.nextTimer <= now.UnixNano() {
+		if e.rescan(); e.timerDue() <= now.UnixNano() {
 			e.fireTimers()
 		}
 	}
@@ -42,7 +46,7 @@ func (g *Group) Deadline() (time.Time, bool) {
 		at = flow.After(g.now, time.Duration(max(0, g.alarms[0].at-g.steady.UnixNano())))
 	}
 	for _, e := range g.engines {
-		if at = min(at, e.nextTimer); len(e.rescans) > 0 || at < g.now.UnixNano() {
+		if at = min(at, e.timerDue()); len(e.rescans) > 0 || at < g.now.UnixNano() {
 			return g.now, true
 		}
 	}
@@ -51,17 +55,22 @@ func (g *Group) Deadline() (time.Time, bool) {
 
 // setTimer stores a timer for the work or instance with that key.
 func (e *Engine) setTimer(at int64, target string) {
-	e.store.Put(timerKey(at, target), mark)
-	e.nextTimer = min(e.nextTimer, at)
+	key := timerKey(at, target)
+	e.store.Put(key, mark)
+	e.nextTimer = min(e.nextTimer, key)
+}
+
+// timerDue returns when to look for timers. They wait for the next batch while this one is large, so
+// that any number of them come due in bounded memory, and hold up no other answer for long.
+func (e *Engine) timerDue() int64 {
+	if e.store.Bytes() >= timerBatch {
+		return never
+	}
+	return int64(binary.BigEndian.Uint64([]byte(e.nextTimer[len(tableTimers):][:8])))
 }
 
 func (e *Engine) fireTimers() {
-	var due []string
-	for key := range e.store.Ascend(tableTimers, kv.End(timerKey(e.now.UnixNano(), ""))) {
-		if due = append(due, key); len(due) == turnEntries {
-			break
-		}
-	}
+	due := e.keysBetween(e.nextTimer, kv.End(timerKey(e.now.UnixNano(), "")), turnEntries)
 	e.fuel = turnFuel
 	for _, key := range due {
 		if e.fuel > 0 && e.store.Get(key) != nil { // an earlier one may have taken it back
@@ -70,10 +79,9 @@ func (e *Engine) fireTimers() {
 			e.drain()
 		}
 	}
-	e.nextTimer = never
-	if key, value := kv.First(e.store, tableTimers); value != nil {
-		e.nextTimer = int64(binary.BigEndian.Uint64([]byte(key[len(tableTimers):])))
-	}
+	// Not from the start of the table, where the overlay would pass over all that have fired since the last commit.
+	next := e.keysBetween(e.nextTimer, kv.End(tableTimers), 1)
+	e.nextTimer = append(next, timerKey(never, ""))[0]
 }
 
 func (e *Engine) fire(target string) {

@@ -59,7 +59,7 @@ func (e *Engine) positioned() (names []string) {
 			names = append(names, name)
 		}
 	}
-	return append(names, e.lists(tablePositions)...)
+	return append(names, lists(e.store, tablePositions)...)
 }
 
 // Observe takes a source's events, and the changes to its position, into one commit. It returns the

@@ -14,6 +14,7 @@ import (
 const (
 	digits      = "0123456789abcdefghjkmnpqrstvwxyz" // Crockford's: no i, l, o or u
 	counterBits = 10
+	timeDigits  = 9
 	stampDigits = 11
 	seatDigits  = 3
 	maxLength   = stampDigits + 6
@@ -59,6 +60,9 @@ func Home(id string) wire.Seat {
 func Started(id string) time.Time {
 	return time.UnixMilli(int64(decode(id[:stampDigits]) >> counterBits)).UTC()
 }
+
+// Millisecond returns the digits that an id shares with all those of the same millisecond, or as many as a prefix has.
+func Millisecond(id string) string { return id[:min(len(id), timeDigits)] }
 
 // IsPrefix reports whether an id could begin with text.
 func IsPrefix(text string) bool {

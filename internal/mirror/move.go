@@ -6,12 +6,16 @@ import (
 	"github.com/osiris-hdb/osiris/internal/seating"
 )
 
+// chunksInFlight lets the two peers read, send and commit at the same time.
+const chunksInFlight = 8
+
 // move is an attempt, on a sealed copy, to begin the next epoch with a certain standby.
 type move struct {
 	target  seating.Peer // 0: none
 	stream  uint64
-	serial  uint64
-	next    string // the key that the next chunk begins with
+	serial  uint64 // of the last chunk that was sent
+	staged  uint64 // of the last that the target has
+	next    string // the key that the next chunk begins with, or "" after the last
 	copied  bool
 	movedAt time.Time // when it last got on
 	heardAt time.Time // when the target was last fresh
@@ -65,6 +69,13 @@ func (c *seatCopy) beginMove() {
 	if target == 0 {
 		c.swap()
 	} else {
+		c.sendChunks()
+	}
+}
+
+// sendChunks sends the first by itself, since the target may have a whole copy already.
+func (c *seatCopy) sendChunks() {
+	for m := c.move; m.next != "" && m.serial < m.staged+min(m.staged+1, chunksInFlight); {
 		c.sendChunk()
 	}
 }
@@ -80,13 +91,13 @@ func (c *seatCopy) sendChunk() {
 
 func (c *seatCopy) staged(from seating.Peer, p *Packet) {
 	m := c.move
-	if m == nil || m.copied || from != m.target || p.Stream != m.stream || p.Serial != m.serial {
+	if m == nil || m.copied || from != m.target || p.Stream != m.stream || p.Serial <= m.staged || p.Serial > m.serial {
 		return
 	}
-	if m.copied, m.movedAt = p.Complete, c.keeper.steady; m.copied {
+	if m.staged, m.copied, m.movedAt = p.Serial, p.Complete, c.keeper.steady; m.copied {
 		c.swap()
-	} else if m.next != "" {
-		c.sendChunk()
+	} else {
+		c.sendChunks()
 	}
 }
 

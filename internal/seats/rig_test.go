@@ -48,6 +48,9 @@ process "tour" {
     }
   }
 }
+process "nap" {
+  sleep "nap" { duration = "1m" }
+}
 process "hop" {
   step "there" { service = "b" }
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/ident"
@@ -24,9 +25,10 @@ const (
 	tableEnded    = "E"
 	tableJournal  = "J"
 	tableEventIDs = "D"
+	tableCatalog  = "C"
 
 	liveTables    = "abcdefghijklmnopqrstuvwxyz"
-	historyTables = tableEventIDs + tableEnded + tableJournal
+	historyTables = tableCatalog + tableEventIDs + tableEnded + tableJournal
 )
 
 var labelKey = mirror.Label{}.Write().Key
@@ -120,7 +122,7 @@ func (s *seatCopy) observe(w kv.Write) {
 		if s.Label = (mirror.Label{}); wire.Decode(w.Value, &s.Label) != nil {
 			violated("%s writes a label that cannot be read", s.peer.name)
 		}
-	case w.Value == nil && (table == tableEnded || table == tableJournal || table == tableEventIDs):
+	case w.Value == nil && strings.Contains(historyTables, table):
 		if r, old := s.peer.record(s.Seat), s.Get(w.Key); old != nil {
 			r.past.Apply([]kv.Write{{Key: w.Key, Value: old}})
 			r.swept[w.Key] = true

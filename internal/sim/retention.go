@@ -24,6 +24,7 @@ func (c *cluster) sweep(retain time.Duration) {
 
 func (p *peer) sweepSeat(seat wire.Seat, e *engine.Engine, cutoff time.Time) {
 	store := p.disk.Reader(p.life.hosted[seat].volume)
+	checkCatalog(store)
 	var ended, gone []string
 	for inst := range engine.Ended(store, "", ident.Floor(cutoff)) {
 		if inst.Finished <= cutoff.UnixNano() {
@@ -36,6 +37,7 @@ func (p *peer) sweepSeat(seat wire.Seat, e *engine.Engine, cutoff time.Time) {
 		}
 	}
 	e.Expire(ended)
+	e.TidyCatalog()
 	e.ForgetJournals(gone)
 	e.Unpin(engine.PlansInUse(store))
 	e.Retire()
