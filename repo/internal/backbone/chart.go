@@ -23,7 +23,7 @@ func (b *Backbone) Consult(ctx context.Context) (Roster, error) {
 
 func (b *Backbone) confirmRoster(context.Context, transport.PeerID, struct{}) (Roster, error) {
 	t := b.term.Load()
-	if t == nil || t.raft.VerifyLeader().Error() != nil {
+	if t == nil || await(t.server.ctx, t.raft.VerifyLeader()) != nil {
 		return Roster{}, errNotLeader
 	}
 	return t.roster(), nil

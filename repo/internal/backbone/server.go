@@ -111,7 +111,7 @@ func (s *server) apply(ctx context.Context, c Command) (Result, error) {
 	// What enters the log of a leader that is cut off may still commit, long after it was reported
 	// as failed. Claims and exchanges are made for that, and save the round trip.
 	if c.Claim == nil && c.Exchange == nil {
-		if err := s.raft.VerifyLeader().Error(); err != nil {
+		if err := await(s.ctx, s.raft.VerifyLeader()); err != nil {
 			return Result{}, err
 		}
 	}
@@ -119,7 +119,7 @@ func (s *server) apply(ctx context.Context, c Command) (Result, error) {
 		return Result{}, err
 	}
 	applied := s.raft.Apply(wire.Encode(c), Patience)
-	if err := applied.Error(); err != nil {
+	if err := await(s.ctx, applied); err != nil {
 		return Result{}, err
 	}
 	return applied.Response().(Result), nil

@@ -220,7 +220,7 @@ func (t *term) carryOut(ctx context.Context, step reshuffle) (err error) {
 // lone leader its quorum.
 func (t *term) promote(ctx context.Context, peers []transport.PeerID) error {
 	for _, peer := range peers {
-		if err := t.raft.AddNonvoter(serverID(peer), serverAddress(peer), 0, 0).Error(); err != nil {
+		if err := await(t.server.ctx, t.raft.AddNonvoter(serverID(peer), serverAddress(peer), 0, 0)); err != nil {
 			return err
 		}
 	}
@@ -233,7 +233,7 @@ func (t *term) promote(ctx context.Context, peers []transport.PeerID) error {
 		if !t.probe(ctx, peer).up {
 			return fmt.Errorf("%s went silent", peer)
 		}
-		if err := t.raft.AddVoter(serverID(peer), serverAddress(peer), 0, 0).Error(); err != nil {
+		if err := await(t.server.ctx, t.raft.AddVoter(serverID(peer), serverAddress(peer), 0, 0)); err != nil {
 			return err
 		}
 	}
