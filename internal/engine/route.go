@@ -163,7 +163,9 @@ func (e *Engine) assess(p call.Provider) (call.Load, standing) {
 		load = receipted
 	}
 	load.Calls += l.unacked[p.Service]
-	switch {
+	switch placement, _ := e.chart.Placement(p.Seat); {
+	case placement.Adopted: // it runs no calls, and counts on getting none when it retires
+		return load, broken
 	case l.closed(), l.ready && !e.fresh(p.Seat), !l.ready && (l.down || p.Suspect):
 		return load, unreachable
 	case load.Broken:

@@ -60,6 +60,16 @@ func (s *scene) start() (id string) {
 	return id
 }
 
+// startMirrored returns once the start has landed.
+func (s *scene) startMirrored() (id string) {
+	seat, landed := s.chart().Mirror(s.home.id), false
+	s.askHome(seat, retryPause, func(e *engine.Engine) {
+		id = e.Start(engine.Start{Plan: s.main(), Version: 1, Input: s.input}).ID
+	}, func(bool) { landed = true })
+	s.until(func() bool { return landed })
+	return id
+}
+
 func (s *scene) until(condition func() bool) {
 	s.t.Helper()
 	for !condition() {
