@@ -18,6 +18,7 @@ import (
 // The tables of a seat that the checks look into by themselves.
 const (
 	tableOutbox   = "o"
+	tableQueue    = "q"
 	tableWork     = "w"
 	tableStashes  = "u"
 	tablePlans    = "v"
@@ -53,6 +54,7 @@ type seatRecord struct {
 	past      kv.Memory
 	swept     map[string]bool
 	forgetful bool
+	traceless bool // some of its journal was among that
 }
 
 func (c *cluster) record(seat wire.Seat) *seatRecord {

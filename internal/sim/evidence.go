@@ -6,6 +6,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/kv"
+	"github.com/osiris-hdb/osiris/internal/seating"
 	"github.com/osiris-hdb/osiris/internal/sim/model"
 )
 
@@ -62,6 +63,13 @@ func (ev *evidence) Child(site model.Site) *model.Child {
 		child.Code = inst.Failure.Code
 	}
 	return child
+}
+
+func (ev *evidence) Delegating() bool {
+	return ev.seen["lost mirrored seat"] || slices.ContainsFunc(ev.chart().Seats, func(home seating.Placement) bool {
+		_, message := kv.First(ev.store(home.Origin.Seat()), outboxPrefix(home.Seat))
+		return message != nil
+	})
 }
 
 func (ev *evidence) Crashed() bool { return ev.crashed }

@@ -15,6 +15,7 @@ type faults struct {
 	slowCommits int
 	slowFrames  int
 	repeats     int // of frames, and of trips to the backbone
+	stragglers  int // batches for a standby that turn up again in a later session
 	lostStops   int
 	lostGossip  int
 	lostTrips   int           // to and from the backbone
@@ -31,7 +32,7 @@ func (c *cluster) chooseFaults() {
 	rate := func() int { return pick(c.clock, 0, 0, 3, 25) }
 	c.faults = faults{
 		slowCommits: rate(), slowFrames: rate(), repeats: rate(), lostStops: 3 * rate(), lostGossip: 3 * rate(), lostTrips: rate(),
-		lateChanges: 2 * rate(), aftershocks: pick(c.clock, 0, 10, 50), fates: pick(c.clock, 0, 1, 1, 2, 4),
+		lateChanges: 2 * rate(), stragglers: rate(), aftershocks: pick(c.clock, 0, 10, 50), fates: pick(c.clock, 0, 1, 1, 2, 4),
 		blowEvery: pick(c.clock, 300*time.Millisecond, 2*time.Second, 5*time.Second), provoked: pick(c.clock, 0, 10, 30, 100),
 	}
 	blows := []func(*peer){
@@ -78,6 +79,14 @@ func (p *peer) aim(changes []kv.Change) {
 		long := func() { p.freezeFor(5*time.Second + p.within(4*time.Second)) }
 		pick(p.clock, long, long, long, p.outage, p.cutOff, p.die, p.remove, p.removeSeveral, p.leave)()
 	})
+}
+
+// aimAtLease may freeze a peer whose mirrored seat has calls that wait for their turn.
+func (p *peer) aimAtLease(a *attempt) {
+	if _, queued := kv.First(p.store(a.seat), tableQueue); a.seat.Mirrored() && queued != nil && p.faults.shots > 0 && p.chance(10) {
+		p.faults.shots--
+		p.later(p.within(a.takes), func() { p.freezeFor(5*time.Second + p.within(4*time.Second)) })
+	}
 }
 
 func (p *peer) suffer() {

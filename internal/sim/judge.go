@@ -76,7 +76,7 @@ func (ev *evidence) judgeEnding(inst *engine.Instance) {
 	for feature, reached := range verdict.Features {
 		ev.seen[feature] = ev.seen[feature] || reached
 	}
-	ev.seen["undecided"] = ev.seen["undecided"] || verdict.Undecided && !verdict.Features["census changed"]
+	ev.seen["undecided"] = ev.seen["undecided"] || verdict.Undecided && !verdict.Features["gap"]
 	ending, pivoted := model.Ending{Status: inst.Status}, false
 	for _, e := range ev.effectsOf(inst) {
 		if !verdict.Reached[e.Site] && !verdict.Undecided && ev.ran(e) {
@@ -129,6 +129,6 @@ func (ev *evidence) stopped(inst *engine.Instance, pivoted bool) bool {
 
 func expect(inst *engine.Instance, ending model.Ending, verdict model.Verdict) {
 	if !verdict.Undecided && !slices.ContainsFunc(verdict.Endings, func(allowed model.Ending) bool { return reflect.DeepEqual(allowed, ending) }) {
-		violated("%s ended as\n%.600v\nbut the reference allows only\n%.600v", inst.ID, ending, verdict.Endings[:min(len(verdict.Endings), 5)])
+		violated("%s ended in a way that the reference does not allow:\n%.600v\nIt allows only\n%.600v", inst.ID, ending, verdict.Endings[:min(len(verdict.Endings), 5)])
 	}
 }

@@ -45,6 +45,19 @@ func (b *backbone) noteLoss(seat wire.Seat) {
 	}
 }
 
+// blind reports the one case in which a run is given up. An inquiry finds lost tokens by the journals,
+// so it may miss some if one seat is lost, and another has lost its primary before that had passed on its history.
+func (c *cluster) blind() bool {
+	for _, loss := range c.chart().Lost {
+		if slices.ContainsFunc(c.records, func(r *seatRecord) bool {
+			return r.traceless && r.seat.Mirrored() == loss.Seat.Mirrored() && !c.lost(r.seat)
+		}) {
+			c.seen["given up"] = true
+		}
+	}
+	return c.seen["given up"]
+}
+
 // salvage sees a copy's writes.
 func (c *cluster) salvage(s *seatCopy, writes []kv.Write) {
 	if len(c.chart().Lost) == 0 {

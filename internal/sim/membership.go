@@ -99,6 +99,11 @@ func (c *cluster) expel(peers ...*peer) {
 	}
 	if change.Remove != nil {
 		c.crashed, c.seen["removal of several"] = true, c.seen["removal of several"] || len(change.Remove) > 1
+		for _, p := range c.peers { // the news of a removal is the most dangerous when it comes unevenly
+			if c.now.Before(c.healed) && c.chance(35) {
+				p.adriftUntil = c.now.Add(c.within(4 * time.Second))
+			}
+		}
 		c.backbone.change(change)
 	}
 }

@@ -134,7 +134,7 @@ func TestMutants(t *testing.T) {
 						if _, anyway := find(t, "", test, seed, 1); anyway != "" {
 							t.Fatalf("seed %s of %s fails without a mutant: %s", seed, test, anyway)
 						}
-						t.Logf("caught by seed %s of %s: %.200s", seed, test, why)
+						t.Logf("%s: caught by seed %s of %s: %.200s", m.name, seed, test, why)
 						return
 					}
 				}

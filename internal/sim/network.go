@@ -14,6 +14,9 @@ const (
 	silentAfter = 5 * time.Second
 )
 
+// kindAppend is the number under which package mirror sends a batch.
+const kindAppend = 3
+
 // session carries envelopes both ways in order until it is cut. Each end learns of its beginning and
 // its end in its own time.
 type session struct {
@@ -128,6 +131,14 @@ func (p *peer) send(sends []seats.Send) {
 		}
 		to, data := p.peer(s.To), wire.Encode(&s.Envelope)
 		n := p.sessions[to]
+		if s.Mirror != nil && s.Mirror.Kind == kindAppend && p.chance(p.faults.stragglers) {
+			p.seen["straggler"] = true
+			p.after(p.within(2*silentAfter), func() {
+				if present := to.sessions[p]; present != nil && present != n {
+					to.receive(p, present, data)
+				}
+			})
+		}
 		switch {
 		case n == nil, s.Urgent() && p.chance(p.faults.lostStops):
 		case s.Urgent():

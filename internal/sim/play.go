@@ -96,8 +96,9 @@ func (c *cluster) lull(wait time.Duration) time.Duration {
 	return max(wait, min(c.now.Sub(c.healed)/3, c.now.Sub(c.wroteAt)/3, longestLull))
 }
 
-// play runs until the faults have healed and nothing is left to do. It calls operate now and then.
-func (c *cluster) play(operate func()) {
+// play runs until the faults have healed and nothing is left to do. It calls operate now and then, and
+// judge at the end. Then it lets the retention pass.
+func (c *cluster) play(operate, judge func()) Report {
 	audited := 0
 	patrol := func() {
 		if c.written > audited {
@@ -120,7 +121,16 @@ func (c *cluster) play(operate func()) {
 		c.expel(dead...)
 	}
 	c.runUntil(c.unsettled, patrol)
-	c.checkCopies()
+	if !c.blind() {
+		c.checkCopies()
+		c.checkTable()
+		judge()
+		c.expire()
+	}
+	return Report{Digest: c.digest.Sum64(), Seen: c.seen}
+}
+
+func (c *cluster) checkTable() {
 	if !c.backbone.table.Empty() {
 		violated("all have ended, and the table has an owner or the names %+v", c.backbone.table.Locks())
 	}
@@ -131,7 +141,7 @@ func (c *cluster) runUntil(reason func() string, patrol func()) {
 	var due time.Time
 	for events := 0; ; events++ {
 		if !c.now.Before(due) {
-			if c.now.After(c.healed) && reason() == "" {
+			if c.blind() || c.now.After(c.healed) && reason() == "" {
 				return
 			}
 			patrol()
@@ -163,10 +173,4 @@ func (c *cluster) unfinished() string {
 		}
 	}
 	return ""
-}
-
-// report lets the retention pass in a run that has been judged.
-func (c *cluster) report() Report {
-	c.expire()
-	return Report{Digest: c.digest.Sum64(), Seen: c.seen}
 }

@@ -132,6 +132,9 @@ func (b *backbone) checkSwap(swap seating.Swap) {
 		if old := b.peer(before.Primary); old.member() && (!swap.Seat.Mirrored() || !old.dead && !b.skewed) {
 			violated("seat %d goes on without its history, which %s still has", swap.Seat, old.name)
 		}
+		if old := b.copyFor(before.Primary, before); old == nil || difference(old, source, tableJournal) != "" {
+			r.traceless = true
+		}
 		r.forgetful, b.seen["takeover before the history"] = true, true
 	}
 	r.batch = source.Number

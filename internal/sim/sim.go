@@ -44,9 +44,7 @@ func Run(seed uint64, options Options) (report Report, err error) {
 	for n := range 1 + r.IntN(7) {
 		r.addClient(n, faulty)
 	}
-	r.play(r.operate)
-	r.judge()
-	return r.report(), nil
+	return r.play(r.operate, r.judge), nil
 }
 
 // layOut chooses the peers, what they provide and what they hold.

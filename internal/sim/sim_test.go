@@ -38,7 +38,7 @@ var situations = []string{
 
 // upheavals must come up in each workload that runs on peers.
 var upheavals = []string{
-	"freeze", "one-way partition", "adrift", "no quorum", "clock set back", "clock set forward", "stalled disk", "late change",
+	"freeze", "one-way partition", "adrift", "no quorum", "clock set back", "clock set forward", "stalled disk", "late change", "straggler",
 	"takeover", "takeover from a live peer", "new standby", "third epoch", "swap of a dead peer", "takeover before the history",
 	"away", "departure", "join", "death", "death without removal", "removal of a live peer", "removal of several",
 	"lost seat", "lost mirrored seat", "lost home", "expired", "retirement",
@@ -77,6 +77,9 @@ func explore(t *testing.T, run simulation, usual uint64, situations []string) (s
 		}
 	}
 	t.Logf("seeds that reached each situation: %v", seen)
+	if seen["given up"] > 1+count/100 {
+		t.Errorf("%d seeds were given up", seen["given up"])
+	}
 	for _, situation := range situations {
 		if count >= usual && seen[situation] == 0 {
 			t.Errorf("no seed reached %q", situation)

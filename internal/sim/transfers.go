@@ -58,9 +58,7 @@ func RunTransfers(seed uint64, options Options) (report Report, err error) {
 	for range 2 + r.IntN(7) {
 		r.addCustomer(pick(r.clock, processes...), rush)
 	}
-	r.play(func() {})
-	r.judge()
-	return r.report(), nil
+	return r.play(func() {}, r.judge), nil
 }
 
 func (r *transfers) addCustomer(p *bankProcess, within time.Duration) {

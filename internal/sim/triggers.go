@@ -90,12 +90,12 @@ func RunTriggers(seed uint64, options Options) (report Report, err error) {
 	if r.deduplicated { // an id counts only for as long as its instance is kept
 		r.retain = time.Hour
 	}
-	r.play(r.operate)
-	for _, home := range r.homes {
-		r.judge(home, feedTrigger, r.feeds[home][:r.position(home)])
-		r.judge(home, callTrigger, r.recordedCalls(home))
-	}
-	return r.report(), nil
+	return r.play(r.operate, func() {
+		for _, home := range r.homes {
+			r.judge(home, feedTrigger, r.feeds[home][:r.position(home)])
+			r.judge(home, callTrigger, r.recordedCalls(home))
+		}
+	}), nil
 }
 
 // equip gives a home its triggers, their faults and their events.

@@ -17,6 +17,8 @@ type Evidence interface {
 	Attempts(Site) (input string, begun, recorded int)
 	// Child returns the instance that was started at a site, or nil.
 	Child(Site) *Child
+	// Delegating reports whether a child of a start block may be on its way to its home, or lost with it.
+	Delegating() bool
 	// Crashed reports whether a seat has ever stopped without notice.
 	Crashed() bool
 	// Census returns the names of that service's providers, sorted, and whether all could answer throughout.
@@ -44,7 +46,7 @@ type Verdict struct {
 	Endings  []Ending
 	Reached  map[Site]bool // the calls that it may make, with the input that they were seen with
 	Features map[string]bool
-	// Undecided says that there were too many ways to follow, or a gather whose providers changed, so the rest is incomplete.
+	// Undecided says that there were too many ways to follow, or that the evidence has a gap, so the rest is incomplete.
 	Undecided bool
 }
 

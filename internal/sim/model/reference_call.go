@@ -80,6 +80,9 @@ func (r *reference) succeed(in Input, output any, s state) []state {
 
 func (r *reference) child(b *block, in Input, input string, s state) []state {
 	child := r.evidence.Child(in.Site)
+	if child == nil && b.kind == "start" && r.evidence.Delegating() {
+		r.Undecided, r.Features["gap"] = true, true
+	}
 	if child == nil || Canonical(child.Input) != input {
 		return nil
 	}
@@ -100,7 +103,7 @@ func (r *reference) gather(b *block, input string, s state) []state {
 	results, missing := []any{}, []any{}
 	peers, steady := r.evidence.Census()
 	if !steady {
-		r.Undecided, r.Features["census changed"] = true, true
+		r.Undecided, r.Features["gap"] = true, true
 		return nil
 	}
 	for _, peer := range peers {
