@@ -9,7 +9,8 @@ import (
 // plan may exist nowhere else.
 type pin struct {
 	*plan.Process
-	used bool // since the last Unpin
+	used  bool   // since the last Unpin, or in a batch that the store did not show by then
+	batch uint64 // of its last use
 }
 
 func (e *Engine) resumePins() {
@@ -25,10 +26,10 @@ func (e *Engine) resumePins() {
 
 func (e *Engine) pin(p *plan.Process) {
 	if pinned, ok := e.pins.Get(p.Hash); ok {
-		pinned.used = true
+		pinned.used, pinned.batch = true, e.cuts+1
 		return
 	}
-	e.pins.Set(p.Hash, &pin{Process: p, used: true})
+	e.pins.Set(p.Hash, &pin{Process: p, used: true, batch: e.cuts + 1})
 	e.put(tablePlans+p.Hash, p)
 }
 
@@ -48,6 +49,6 @@ func (e *Engine) Unpin(inUse map[string]bool) {
 			e.pins.Delete(pinned.Hash)
 			e.store.Delete(tablePlans + pinned.Hash)
 		}
-		pinned.used = false
+		pinned.used = pinned.batch > e.commits
 	}
 }
