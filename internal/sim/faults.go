@@ -83,7 +83,14 @@ func (p *peer) aim(changes []kv.Change) {
 
 // aimAtLease may freeze a peer whose mirrored seat has calls that wait for their turn.
 func (p *peer) aimAtLease(a *attempt) {
-	if _, queued := kv.First(p.store(a.seat), tableQueue); a.seat.Mirrored() && queued != nil && p.faults.shots > 0 && p.chance(10) {
+	if p.faults.shots == 0 || !a.seat.Mirrored() {
+		return
+	}
+	queued := 0
+	for range kv.Prefixed(p.store(a.seat), tableQueue) {
+		queued++
+	}
+	if queued > len(p.life.running) && p.chance(50) {
 		p.faults.shots--
 		p.later(p.within(a.takes), func() { p.freezeFor(5*time.Second + p.within(4*time.Second)) })
 	}

@@ -94,3 +94,14 @@ func TestOutageDuringABackfillLosesNoHistory(t *testing.T) {
 		}
 	}
 }
+
+func TestPlanStaysPinnedWhileItsStartWaitsForTheDisk(t *testing.T) {
+	s := newScene(t, oneStep, []string{"work"})
+	s.home.stalledUntil = s.now.Add(time.Minute)
+	s.start()
+	s.sweep(time.Hour)
+	s.sweep(time.Hour)
+	if s.until(s.settled); s.homeStore().Get(tablePlans+s.main().Hash) == nil {
+		t.Error("the home has dropped a plan that was in use")
+	}
+}

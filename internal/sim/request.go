@@ -120,7 +120,7 @@ func (c *cluster) launch(start engine.Start, within time.Duration, started func(
 			c.starts[id] = &start
 		}, func(err error) {
 			if err == nil && p.life != nil {
-				p.checkLanded(seat, "the answer to a start", func(store kv.Reader) bool { return engine.Exists(store, id) })
+				p.checkLanded(seat, "the answer to a start", func(store kv.Reader) bool { return engine.Exists(store, id) || lacksHistory(store) })
 			}
 			switch {
 			case id == "", start.Key != "" && (err != nil || c.chance(30)):

@@ -55,15 +55,18 @@ func (p *peer) checkFrame(frame *engine.Frame) {
 	p.checkLanded(frame.From, "a message", func(store kv.Reader) bool { return bytes.Equal(store.Get(key), frame.Data.Message) })
 }
 
+// lacksHistory reports whether a store is that of a new standby, which gets finished instances later.
+func lacksHistory(store kv.Reader) bool {
+	label, _ := mirror.ReadLabel(store)
+	return label.Backfill != ""
+}
+
 // checkEnding sees a status as those who wait for the instance do.
 func (p *peer) checkEnding(seat wire.Seat, inst *engine.Instance) {
 	if inst == nil || !api.Final(inst.Status) {
 		return
 	}
-	p.checkLanded(seat, "a final status", func(store kv.Reader) bool {
-		label, _ := mirror.ReadLabel(store)
-		return store.Get(tableEnded+inst.ID) != nil || label.Backfill != "" // a new standby gets history later
-	})
+	p.checkLanded(seat, "a final status", func(store kv.Reader) bool { return store.Get(tableEnded+inst.ID) != nil || lacksHistory(store) })
 	if told, before := p.told[inst.ID]; before && told != inst.Status && !p.homeLost(inst.ID) {
 		violated("%s has ended as %s, and now as %s", inst.ID, told, inst.Status)
 	}

@@ -23,7 +23,7 @@ var situations = []string{
 	"crash before a commit", "crash after a commit", "clean restart", "lost call", "repeat after a crash",
 	"broken session", "partition", "unavailable", "fetch", "interrupt",
 	"sponsored", "shared service", "key refused", "undone after a loss", "lost part",
-	"start of unknown outcome", "call of a replaced primary",
+	"start of unknown outcome",
 
 	"step", "start", "let", "parallel", "each", "choose", "try", "loop", "wait", "sleep", "fail", "gather",
 	"skipped", "race", "caught", "caught by on", "child", "child failed", "retried", "wait timed out",
@@ -124,7 +124,7 @@ func TestTriggerSeeds(t *testing.T) {
 	t.Parallel()
 	explore(t, RunTriggers, 200, slices.Concat(upheavals, []string{
 		"crash before a commit", "crash after a commit", "event read again", "call event",
-		"lane", "repeated id", "failed event", "not deployed", "burst", "sponsored", "call event of a mirrored seat",
+		"lane", "repeated id", "failed event", "not deployed", "burst", "sponsored", "call of a replaced primary", "call event of a mirrored seat",
 	}))
 }
 
