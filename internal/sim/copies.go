@@ -19,6 +19,7 @@ import (
 // The tables of a seat that the checks look into by themselves.
 const (
 	tableOutbox   = "o"
+	tableQueue    = "q"
 	tableWork     = "w"
 	tableStashes  = "u"
 	tablePlans    = "v"
@@ -55,6 +56,7 @@ type seatRecord struct {
 	past      kv.Memory
 	swept     map[string]bool
 	forgetful bool
+	traceless bool // some of its journal was among that
 }
 
 func (c *cluster) record(seat wire.Seat) *seatRecord {
