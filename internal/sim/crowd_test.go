@@ -55,11 +55,10 @@ process "p" {
 func TestAListingOfTheRareReadsLittleOfTheCommon(t *testing.T) {
 	s := newScene(t, crowded, []string{"work"})
 	start := func(process, input, key string, count int) (id string) {
+		s.backbone.granted[key] = func(string) {}
 		s.tell(func(e *engine.Engine) {
-			p, _, _ := s.home.world.Current(process)
 			for range count {
-				id = e.Start(engine.Start{Plan: p, Input: json.RawMessage(`"` + input + `"`), Key: key}).ID
-				e.Claimed(id, true)
+				id = e.Start(engine.Start{Plan: s.process(process), Input: json.RawMessage(`"` + input + `"`), Key: key}).ID
 			}
 		})
 		s.pass(time.Second)
@@ -86,7 +85,7 @@ func TestAListingOfTheRareReadsLittleOfTheCommon(t *testing.T) {
 		}
 	}
 	if entries := len(slices.Collect(keysOf(s.homeStore(), "a"+tableCatalog))); entries > 30 {
-		t.Errorf("the catalog has %d entries for 25 milliseconds", entries)
+		t.Errorf("the catalog has %d entries for 25 groups of starts", entries)
 	}
 	checkCatalog(s.homeStore())
 }
