@@ -9,8 +9,7 @@ import (
 )
 
 const (
-	// downPatience is the wait for a peer that was out of reach when last tried. Had it come back,
-	// it would most likely have connected.
+	// downPatience is the wait for a sign of life from a peer that was out of reach when last tried.
 	downPatience = 250 * time.Millisecond
 	livePatience = time.Minute // for a peer that answers but does not finish
 )
@@ -46,12 +45,13 @@ func (r *replica) Refresh(ctx context.Context, topics ...string) error {
 
 // visit reconciles with a peer if it is in reach, and otherwise leaves it to repair.
 func (r *replica) visit(ctx context.Context, peer transport.PeerID, topics []string, flush bool) (subscribers []transport.PeerID) {
-	patience := livePatience
-	if r.core.Down(peer) {
-		patience = downPatience
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, livePatience)
 	defer cancel()
+	defer time.AfterFunc(downPatience, func() {
+		if r.core.Down(peer) {
+			cancel()
+		}
+	}).Stop()
 	defer context.AfterFunc(r.ctx, cancel)()
 	subscribers, _ = r.core.Reconcile(link{r, ctx}, peer, topics, flush)
 	return subscribers

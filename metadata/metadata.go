@@ -1,9 +1,10 @@
 // Package metadata keeps a peer's replica of opaque, signed and versioned records. It knows nothing
 // of what they mean. The decisions are those of internal/replica, which it runs on libp2p and bbolt.
 //
-// A change travels three ways. Gossipsub makes it fast, with a direct push to whoever gossip does
-// not reach. Flush makes it certain, for the peers in reach. Repair compares digests every few
-// seconds and on every new connection, and so makes replicas converge whatever was lost.
+// A change travels three ways. Gossipsub makes it fast, over the connections that there are, with a
+// direct push to the sources and a few subscribers. Flush makes it certain, for the peers in reach.
+// Repair compares digests every few seconds and on every new connection, and so makes replicas
+// converge whatever was lost.
 package metadata
 
 import (
@@ -89,6 +90,7 @@ func open(config record.Config, tuning tuning) (*replica, error) {
 	r.core = core.New(core.Config{
 		Store: r.store, Host: r.host, Driver: driver{r}, Logger: r.log,
 		Now: time.Now, Random: rand.Int64N, MayWrite: config.MayWrite, Sources: config.Sources,
+		Common: config.Common, Connected: r.host.Connected,
 	})
 	r.saver, r.notifier, r.announcer = r.tasks.New(r.save), r.tasks.New(r.notify), r.tasks.New(r.announce)
 	r.ctx, r.cancel = context.WithCancel(context.Background())
@@ -127,6 +129,15 @@ func (r *replica) Publish(records ...record.Record) error {
 	}
 	return r.core.Publish(records...)
 }
+
+func (r *replica) Mention(rec record.Record) error {
+	if r.ctx.Err() != nil {
+		return pump.ErrClosed
+	}
+	return r.core.Mention(rec)
+}
+
+func (r *replica) Audience(topics ...string) []transport.PeerID { return r.core.Audience(topics...) }
 
 func (r *replica) Await(ctx context.Context, topics ...string) error {
 	for len(topics) > 0 {

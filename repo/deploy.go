@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/api"
@@ -27,6 +28,7 @@ const (
 type publisher struct {
 	mu        sync.Mutex
 	published map[string]uint64 // the index last published, by process
+	flushed   atomic.Uint64     // the index of the roster that was last sent to all members
 }
 
 func (r *repo) Deploy(ctx context.Context, processes []*plan.Process) ([]api.Deployed, error) {
@@ -100,8 +102,8 @@ func (r *repo) Undeploy(ctx context.Context, process string) error {
 	return nil
 }
 
-// awaitSpread waits until the peers in reach have the roster and those processes. The change is
-// committed, so a failure is no error: digests will carry it.
+// awaitSpread waits until the peers in reach have those processes, or with none the roster. The change
+// is committed, so a failure is no error: digests will carry it.
 func (r *repo) awaitSpread(ctx context.Context, processes ...string) {
 	if _, err := r.spreadRoute.Insist(ctx, processes, backbone.Patience); err != nil {
 		r.log.Warn("a change is committed, but some peers may hear of it late", "reason", err)
@@ -113,8 +115,11 @@ func (r *repo) spread(ctx context.Context, _ transport.PeerID, names []string) (
 	if err := r.publishAgreed(); err != nil {
 		return struct{}{}, err
 	}
+	if len(names) == 0 {
+		return struct{}{}, r.replica.Flush(ctx, rosterTopic)
+	}
 	slices.Sort(names)
-	topics := []string{rosterTopic}
+	var topics []string
 	_, processes := r.backbone.Agreed()
 	for _, p := range processes {
 		if _, named := slices.BinarySearch(names, p.Name); named {
@@ -126,16 +131,16 @@ func (r *repo) spread(ctx context.Context, _ transport.PeerID, names []string) (
 	}
 	slices.Sort(topics)
 	topics = slices.Compact(topics)
-	if err := r.replica.Flush(ctx, topics...); err != nil || len(names) == 0 {
+	if err := r.replica.Flush(ctx, topics...); err != nil {
 		return struct{}{}, err
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, settleTime)
 	defer cancel()
 	var calls sync.WaitGroup
-	for _, m := range r.Members() {
-		if m.ID == r.host.ID() || r.host.Connected(m.ID) { // heartbeats keep the leader connected to all in reach
-			calls.Go(func() { _, _ = transport.Ask[struct{}](ctx, r.host, m.ID, settleCall, struct{}{}) })
+	for _, id := range append(r.replica.Audience(topics...), r.host.ID()) {
+		if id == r.host.ID() || r.host.Connected(id) { // heartbeats keep the leader connected to all in reach
+			calls.Go(func() { _, _ = transport.Ask[struct{}](ctx, r.host, id, settleCall, struct{}{}) })
 		}
 	}
 	calls.Wait()
@@ -156,8 +161,10 @@ func (r *repo) announce(ctx context.Context) {
 		}
 	}
 	complain(r.publishAgreed())
-	// A flush may wait for a dead member, and the next change must not.
-	r.spawn(func() { complain(r.replica.Flush(ctx, rosterTopic)) })
+	if held, _ := r.replica.Get(rosterID); r.publisher.flushed.Swap(held.Version) != held.Version {
+		// A flush may wait for a dead member, and the next change must not.
+		r.spawn(func() { complain(r.replica.Flush(ctx, rosterTopic)) })
+	}
 }
 
 // publishAgreed turns the backbone's state into records. Any leader makes the same ones, so a new

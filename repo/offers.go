@@ -113,8 +113,12 @@ func (r *repo) resumeOffers() error {
 func (r *repo) PublishLoad(service string, load call.Load) {
 	r.own.mu.Lock()
 	defer r.own.mu.Unlock()
-	r.own.loads[service] = load
-	r.report(service, 0)
+	before := r.own.loads[service]
+	if r.own.loads[service] = load; load.Broken != before.Broken {
+		r.report(service, 0)
+	} else if r.own.offered[service] {
+		_ = r.replica.Mention(r.nextReport(service, 0)) // it fails only once the replica is closed
+	}
 }
 
 // refute answers a suspicion of this peer.

@@ -18,6 +18,9 @@ import (
 	"github.com/osiris-hdb/osiris/repo/internal/backbone"
 )
 
+// gatherTime is how long a listing of services waits for the other voters.
+const gatherTime = 200 * time.Millisecond
+
 // providerList is a service's topic, decoded.
 type providerList struct {
 	providers []call.Provider
@@ -108,6 +111,10 @@ func (r *repo) Services(ctx context.Context) (api.Services, error) {
 }
 
 func (r *repo) reportServices(ctx context.Context, _ transport.PeerID, _ struct{}) (api.Services, error) {
+	// A provider's load has reached one voter, by its last round of repair.
+	gathering, cancel := context.WithTimeout(ctx, gatherTime)
+	defer cancel()
+	_ = r.replica.Refresh(gathering) // the figures are older without it
 	return api.Services{Services: r.heldServices(r.backbone.Liveness(ctx))}, nil
 }
 

@@ -154,7 +154,7 @@ func (r *repo) openReplica() error {
 	r.host.SetRoster(r.roster.Load().contacts())
 	replica, err := metadata.Open(record.Config{
 		DB: r.config.DB, Host: r.host, Logger: r.config.Logger,
-		MayWrite: r.mayWrite, Durable: durable, Changed: r.topicChanged,
+		MayWrite: r.mayWrite, Durable: durable, Changed: r.topicChanged, Common: rosterTopic,
 		Sources: func() []transport.PeerID { return r.roster.Load().voters },
 	})
 	if err != nil {

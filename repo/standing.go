@@ -21,6 +21,8 @@ const (
 	farewellPoll = 100 * time.Millisecond
 	// sampledMembers is how many are asked beside the voters, who may all have been replaced.
 	sampledMembers = 4
+	// sampleLife is how long the same are asked, or a long outage would connect each member to all.
+	sampleLife = 15 * time.Second
 )
 
 // fate is why a peer is no longer a member. The numbers are stored.
@@ -124,7 +126,8 @@ func (r *repo) informants() []transport.PeerID {
 	roster := r.roster.Load()
 	members := roster.ranked("")
 	rest := members[len(roster.voters):]
-	rand.Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
+	sample := rand.New(rand.NewPCG(uint64(roster.self.Peer), uint64(time.Now().Truncate(sampleLife).Unix())))
+	sample.Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
 	return members[:len(roster.voters)+min(len(rest), sampledMembers)]
 }
 

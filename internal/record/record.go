@@ -52,6 +52,9 @@ type Config struct {
 	// Sources lists the peers that hold everything, this one included if it is among them. They
 	// are sent every change, and are the first to be asked for snapshots and digests.
 	Sources func() []transport.PeerID
+	// Common, if set, is a topic to which every member subscribes. Its changes are pushed only to the
+	// sources, so that it does not connect each member to all the others.
+	Common string
 	// Changed is told, one call at a time, of each topic whose records changed, here or elsewhere,
 	// or that became synced. It is not told of what Open reads from the store. It may call the
 	// methods of the replica that take no context, except Close.
@@ -74,11 +77,16 @@ type Replica interface {
 	// needs its topic to be held, and changes nothing unless that version is higher than the one
 	// held. On an error none is published.
 	Publish(records ...Record) error
+	// Mention is Publish for an owned record that changes often. Sources that do not subscribe get it
+	// only by repair, so their traffic does not follow its changes.
+	Mention(rec Record) error
+	// Audience lists the other members known to hold any of the topics.
+	Audience(topics ...string) []transport.PeerID
 	// Flush returns once the topics' present records are in the store here, and at the sources and
 	// the topics' subscribers, and their Changed has returned. Peers out of reach are given up on,
 	// within 3 s, and that is no error. With no topics it waits only for this peer.
 	Flush(ctx context.Context, topics ...string) error
-	// Refresh gets what the sources in reach have of those topics that this peer holds.
+	// Refresh gets what the sources in reach have of those topics that this peer holds, or with none of all.
 	Refresh(ctx context.Context, topics ...string) error
 	// Repair compares digests now rather than in a few seconds. Call it when Sources has changed.
 	Repair()

@@ -29,9 +29,9 @@ type Gossip interface {
 }
 
 // spread has the present version of a record announced.
-func (r *Replica) spread(id record.ID) {
+func (r *Replica) spread(id record.ID, toSources bool) {
 	r.mu.Lock()
-	r.unannounced[id] = true
+	r.unannounced[id] = r.unannounced[id] || toSources
 	r.mu.Unlock()
 	r.driver.Announce()
 }
@@ -39,26 +39,26 @@ func (r *Replica) spread(id record.ID) {
 // Announce spreads the changes made here, and has gossip follow the subscriptions.
 func (r *Replica) Announce(gossip Gossip) {
 	r.mu.Lock()
-	unannounced, resubscribed := takeIDs(r.unannounced), r.resubscribed
-	r.resubscribed = false
+	unannounced, resubscribed := r.unannounced, r.resubscribed
+	r.unannounced, r.resubscribed = map[record.ID]bool{}, false
 	r.mu.Unlock()
 	if resubscribed {
 		gossip.ListenTo(r.store.Subscriptions())
 	}
 	byTopic := map[string][]record.ID{}
-	for _, id := range unannounced {
+	for _, id := range slices.SortedFunc(maps.Keys(unannounced), store.CompareIDs) {
 		byTopic[id.Topic] = append(byTopic[id.Topic], id)
 	}
 	for _, topic := range slices.Sorted(maps.Keys(byTopic)) {
 		for ids := range slices.Chunk(byTopic[topic], recordsInNews) {
-			r.announceIn(gossip, topic, ids)
+			r.announceIn(gossip, topic, ids, slices.ContainsFunc(ids, func(id record.ID) bool { return unannounced[id] }))
 		}
 	}
 }
 
-// announceIn gossips records, and pushes them to those who should have them and are not listening.
+// announceIn gossips records, and pushes them to those of its recipients who are not listening.
 // The push also connects a subscriber, so that gossip reaches it next time.
-func (r *Replica) announceIn(gossip Gossip, topic string, ids []record.ID) {
+func (r *Replica) announceIn(gossip Gossip, topic string, ids []record.ID, toSources bool) {
 	var message News
 	for _, id := range ids {
 		if rec, ok := r.store.Get(id); ok && weight(rec) <= maxInline {
@@ -68,27 +68,11 @@ func (r *Replica) announceIn(gossip Gossip, topic string, ids []record.ID) {
 		}
 	}
 	listeners := gossip.Send(topic, message)
-	for _, peer := range r.Audience(topic) {
+	for _, peer := range r.recipients(topic, ids, toSources) {
 		if !slices.Contains(listeners, peer) {
 			r.queue(peer, ids, nil)
 		}
 	}
-}
-
-// Audience lists the other members known to hold any of the topics.
-func (r *Replica) Audience(topics ...string) []transport.PeerID {
-	return r.Others(slices.Concat(r.config.Sources(), r.store.Subscribers(topics...)))
-}
-
-// Others returns the other members among peers, each once.
-func (r *Replica) Others(peers []transport.PeerID) []transport.PeerID {
-	set := map[transport.PeerID]bool{}
-	for _, peer := range peers {
-		if peer != r.host.ID() && r.host.IsMember(peer) {
-			set[peer] = true
-		}
-	}
-	return slices.Sorted(maps.Keys(set))
 }
 
 // Overheard takes in gossip.

@@ -32,7 +32,12 @@ func (r *Replica) partner(id transport.PeerID) *partner {
 func (r *Replica) SetDown(peer transport.PeerID, down bool) { r.partner(peer).down.Store(down) }
 
 // Down tells whether a peer was out of reach when last tried.
-func (r *Replica) Down(peer transport.PeerID) bool { return r.partner(peer).down.Load() }
+func (r *Replica) Down(peer transport.PeerID) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	p := r.partners[peer]
+	return p != nil && p.down.Load()
+}
 
 // Connected is to be told of each new connection.
 func (r *Replica) Connected(peer transport.PeerID) {

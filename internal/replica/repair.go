@@ -21,7 +21,6 @@ const (
 	minRetry = 25 * time.Millisecond
 	maxRetry = time.Second
 
-	fallbackPeers   = 8 // how many members a round asks when no source helps
 	refusalPatience = 4 // snapshots with a refused record, before a topic counts as synced without it
 )
 
@@ -61,8 +60,7 @@ func (r *Replica) RepairRound(repairer Repairer) {
 	if len(sources) == 0 && !r.store.Lacking() {
 		return
 	}
-	members := r.ranked(slices.DeleteFunc(r.host.Members(), func(id transport.PeerID) bool { return slices.Contains(sources, id) }))
-	for _, member := range members[:min(len(members), fallbackPeers)] {
+	for _, member := range r.fallback(sources) {
 		r.driver.Reconcile(member)
 	}
 }
@@ -97,8 +95,8 @@ func (r *Replica) noteSnapshot(peer transport.PeerID, epoch uint64, everything b
 		}
 	}
 	for _, topic := range c.Synced {
-		if !doubtful[topic] && r.store.MarkSynced(epoch, topic) {
-			r.spread(store.Subscription(topic, r.host.ID())) // to the subscribers, who are known now
+		if !doubtful[topic] && r.store.MarkSynced(epoch, topic) && !r.store.IsCommon(topic) {
+			r.spread(store.Subscription(topic, r.host.ID()), false) // to the writers, who are known now
 		}
 	}
 	if everything && c.Everything && len(doubtful) == 0 {

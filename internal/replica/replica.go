@@ -47,7 +47,7 @@ type Driver interface {
 	Deliver(transport.PeerID)
 }
 
-// Config is a replica's surroundings. MayWrite and Sources are those of record.Config.
+// Config is a replica's surroundings. MayWrite, Sources and Common are those of record.Config.
 type Config struct {
 	Store    *store.Store // with what was saved
 	Host     Host
@@ -57,6 +57,9 @@ type Config struct {
 	Random   func(n int64) int64 // from 0 to n-1
 	MayWrite func(record.Record) bool
 	Sources  func() []transport.PeerID
+	Common   string
+	// Connected, which may be nil, tells whether a call to a peer would need no new connection.
+	Connected func(transport.PeerID) bool
 }
 
 // Replica is safe for concurrent use. Its records are read from its store, and changed only through it.
@@ -72,14 +75,15 @@ type Replica struct {
 	written map[record.ID]bool // the owned records published since New
 
 	mu           sync.Mutex
-	unannounced  map[record.ID]bool
-	resubscribed bool // gossip's topics may differ from the subscriptions
+	unannounced  map[record.ID]bool // true if the sources are to be told too
+	resubscribed bool               // gossip's topics may differ from the subscriptions
 	partners     map[transport.PeerID]*partner
 	refusals     map[string]int // by topic, the snapshots that had a refused record
 }
 
 // New returns a replica. Its driver begins with an Announce and a RepairRound.
 func New(config Config) *Replica {
+	config.Store.SetCommon(config.Common)
 	return &Replica{
 		config:       config,
 		store:        config.Store,

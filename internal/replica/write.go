@@ -27,7 +27,12 @@ func Sign(host Host, rec record.Record) record.Record {
 }
 
 // Publish is that of record.Replica.
-func (r *Replica) Publish(records ...record.Record) error {
+func (r *Replica) Publish(records ...record.Record) error { return r.publish(records, true) }
+
+// Mention is that of record.Replica.
+func (r *Replica) Mention(rec record.Record) error { return r.publish([]record.Record{rec}, false) }
+
+func (r *Replica) publish(records []record.Record, toSources bool) error {
 	for _, rec := range records {
 		if fault := r.fault(rec); fault != "" {
 			return fmt.Errorf("cannot publish %q in %q: %s", rec.Key, rec.Topic, fault)
@@ -39,7 +44,7 @@ func (r *Replica) Publish(records ...record.Record) error {
 		if rec.Owner == "" {
 			r.writeDerived(rec)
 		} else {
-			r.writeOwned(rec, 0)
+			r.writeOwned(rec, 0, toSources)
 		}
 	}
 	return nil
@@ -67,7 +72,7 @@ func (r *Replica) writeDerived(rec record.Record) {
 	switch held, _ := r.store.Get(rec.ID); {
 	case rec.Version > held.Version:
 		r.put(Sign(r.host, rec))
-		r.spread(rec.ID)
+		r.spread(rec.ID, true)
 	case rec.Version == held.Version && held.Signer != r.host.ID():
 		r.store.Endorse(Sign(r.host, rec))
 		r.driver.Save()
@@ -76,12 +81,12 @@ func (r *Replica) writeDerived(rec record.Record) {
 
 // writeOwned needs r.writing. Versions follow the clock, so that they go on rising after a restart
 // even in a class that is not stored.
-func (r *Replica) writeOwned(rec record.Record, above uint64) {
+func (r *Replica) writeOwned(rec record.Record, above uint64, toSources bool) {
 	held, _ := r.store.Get(rec.ID)
 	rec.Version = max(held.Version+1, above+1, uint64(max(0, r.config.Now().UnixMicro())))
 	r.written[rec.ID] = true
 	r.put(Sign(r.host, rec))
-	r.spread(rec.ID)
+	r.spread(rec.ID, toSources)
 }
 
 func (r *Replica) put(rec record.Record) {
@@ -111,8 +116,8 @@ func (r *Replica) setSubscribed(topics []string, on bool) {
 	for _, topic := range topics {
 		id := store.Subscription(topic, r.host.ID())
 		r.written[id] = true // even if it is so already, or a change that a crash lost could undo it
-		if r.store.Subscribed(topic) != on {
-			r.writeOwned(record.Record{ID: id, Deleted: !on}, 0)
+		if r.store.Subscribed(topic) != on && !r.store.IsCommon(topic) {
+			r.writeOwned(record.Record{ID: id, Deleted: !on}, 0, true)
 		}
 	}
 }
@@ -165,6 +170,6 @@ func (r *Replica) reclaim(former record.Record) {
 		if !ok {
 			held = record.Record{ID: former.ID, Deleted: true}
 		}
-		r.writeOwned(held, former.Version)
+		r.writeOwned(held, former.Version, true)
 	}
 }

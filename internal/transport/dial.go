@@ -34,6 +34,7 @@ const (
 type contact struct {
 	addrs [sources][]string
 	dial  *dial // nil unless one is under way
+	usage usage
 }
 
 // dial is an attempt to connect, shared by all who wait for it. libp2p's own sharing will not do:
@@ -70,6 +71,13 @@ func (h *Host) learn(id PeerID, from source, addrs []string) bool {
 		c.dial = nil
 	}
 	return true
+}
+
+func (h *Host) anyUnknown(id PeerID, addrs []string) bool {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	c := h.contacts[id]
+	return c == nil || slices.ContainsFunc(addrs, func(a string) bool { return !slices.Contains(c.all(), a) })
 }
 
 func (c *contact) all() []string { return slices.Concat(c.addrs[:]...) }

@@ -11,10 +11,12 @@ import (
 	"github.com/libp2p/go-libp2p/core/protocol"
 )
 
+const gossipProtocol = "gossip"
+
 // Gossip returns the host to give gossipsub, and the only protocol that it may speak. No stream
 // passes between that host and a stranger, so strangers learn not even the names of topics.
 func (h *Host) Gossip() (host.Host, protocol.ID, error) {
-	id := protocolID("gossip")
+	id := protocolID(gossipProtocol)
 	// Gossipsub takes up a peer on this event, which would otherwise come from identify.
 	events, err := h.p2p.EventBus().Emitter(new(event.EvtPeerProtocolsUpdated))
 	if err != nil {

@@ -124,6 +124,7 @@ func New(config Config) (*Host, error) {
 	h.addrs = h.local.advertised(ips)
 	h.mu.Unlock()
 	h.tasks.Go(func() { h.watchInterfaces(ips, config.MDNS) })
+	h.tasks.Go(h.watchIdle)
 	return h, nil
 }
 

@@ -34,7 +34,7 @@ var defaultLinkTiming = linkTiming{
 	heartbeat: 400 * time.Millisecond,
 	fresh:     1200 * time.Millisecond,
 	silence:   5 * time.Second,
-	idle:      time.Minute,
+	idle:      IdleTime,
 	want:      10 * time.Second,
 	try:       time.Second,
 }

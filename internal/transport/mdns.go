@@ -82,7 +82,7 @@ func (h *Host) browse(ctx context.Context, family zeroconf.IPType) {
 	}
 }
 
-// announced reconnects to a member at the addresses in its announcement.
+// announced reconnects to a member whose announcement has a new address.
 func (h *Host) announced(text []string) {
 	var id PeerID
 	var addrs []string
@@ -93,7 +93,11 @@ func (h *Host) announced(text []string) {
 			addrs = append(addrs, value)
 		}
 	}
-	if id == h.ID() || !h.IsMember(id) || !h.learn(id, fromMDNS, addrs) {
+	if id == h.ID() || !h.IsMember(id) {
+		return
+	}
+	moved := h.anyUnknown(id, addrs)
+	if !h.learn(id, fromMDNS, addrs) || !moved { // or each would connect to all on its network
 		return
 	}
 	if conn := h.newestConn(id); conn != nil {

@@ -55,6 +55,7 @@ func (h *Host) accept(id protocol.ID, admit func(PeerID) bool, serve network.Str
 			stream.Close()
 			return
 		}
+		h.use(stream.Conn().RemotePeer())
 		if _, err := stream.Write([]byte{accepted}); err != nil {
 			_ = stream.Reset()
 			return
@@ -65,6 +66,7 @@ func (h *Host) accept(id protocol.ID, admit func(PeerID) bool, serve network.Str
 
 // open returns a stream that the other peer has accepted.
 func (h *Host) open(ctx context.Context, to PeerID, id protocol.ID) (network.Stream, error) {
+	h.use(to)
 	for retried := false; ; retried = true {
 		conn, err := h.connect(ctx, to)
 		if err != nil {

@@ -2,6 +2,17 @@ package store
 
 import "github.com/osiris-hdb/osiris/internal/record"
 
+// SetCommon names a topic to which every member subscribes, so that none needs a record to say so.
+// It is to be called before the store is shared.
+func (s *Store) SetCommon(topic string) {
+	if s.common = topic; topic != "" && s.topics[topic] == nil {
+		s.topics[topic] = newTopic()
+	}
+}
+
+// IsCommon tells whether every member subscribes to a topic.
+func (s *Store) IsCommon(topic string) bool { return topic == s.common && topic != "" }
+
 // Synced tells whether a topic is held and has had its snapshot.
 func (s *Store) Synced(topic string) bool {
 	s.mu.RLock()

@@ -17,6 +17,7 @@ import (
 type Store struct {
 	self    transport.PeerID
 	durable func(record.Class) bool
+	common  string // see SetCommon
 
 	mu       sync.RWMutex
 	topics   map[string]*topic
@@ -84,7 +85,11 @@ func (s *Store) Topics() []string {
 
 // Subscriptions lists this peer's.
 func (s *Store) Subscriptions() []string {
-	return s.topicsWhere(func(t *topic) bool { return t.subscribers[s.self] })
+	names := s.topicsWhere(func(t *topic) bool { return t.subscribers[s.self] })
+	if i, listed := slices.BinarySearch(names, s.common); !listed && s.common != "" {
+		return slices.Insert(names, i, s.common)
+	}
+	return names
 }
 
 func (s *Store) topicsWhere(match func(*topic) bool) []string {
@@ -111,6 +116,19 @@ func (s *Store) Subscribers(topics ...string) []transport.PeerID {
 	return slices.Sorted(maps.Keys(all))
 }
 
+// Writers lists the owners of a topic's visible records.
+func (s *Store) Writers(topic string) []transport.PeerID {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	owners := map[transport.PeerID]bool{}
+	for _, r := range s.topic(topic).records {
+		if Visible(r) && r.Owner != "" {
+			owners[r.Owner] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(owners))
+}
+
 // Subscribed tells whether this peer subscribes to a topic.
 func (s *Store) Subscribed(topic string) bool {
 	s.mu.RLock()
@@ -118,7 +136,9 @@ func (s *Store) Subscribed(topic string) bool {
 	return s.subscribed(topic)
 }
 
-func (s *Store) subscribed(topic string) bool { return s.topic(topic).subscribers[s.self] }
+func (s *Store) subscribed(topic string) bool {
+	return s.IsCommon(topic) || s.topic(topic).subscribers[s.self]
+}
 
 func (s *Store) holds(topic string) bool { return s.holdings.Everything || s.subscribed(topic) }
 
@@ -189,7 +209,7 @@ func (s *Store) forget(name string, match func(record.ID) bool) {
 			s.touch(id)
 		}
 	}
-	if len(t.records) == 0 {
+	if len(t.records) == 0 && !s.IsCommon(name) {
 		delete(s.topics, name)
 	}
 }
