@@ -12,6 +12,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/seating"
 	"github.com/osiris-hdb/osiris/internal/wire"
+	"github.com/osiris-hdb/osiris/repo/internal/schema"
 )
 
 func (p *peer) reseat(change seating.Change) {
@@ -94,7 +95,7 @@ func TestARemovedPeerFindsOutAndStaysOut(t *testing.T) {
 	hub.remove(2, 3)
 	same(t, "providers", witness.holds(), "x=[witness]")
 	for _, p := range []*peer{hub, witness} {
-		_, held := p.replica.Get(providerID(offerClass, "x", id))
+		_, held := p.replica.Get(schema.ProviderID(schema.OfferClass, "x", id))
 		same(t, "its offer is held", held, false)
 	}
 	eventually(t, "it knows", running.isExpelled)

@@ -13,8 +13,8 @@ import (
 	"github.com/osiris-hdb/osiris/internal/record"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
-	"github.com/osiris-hdb/osiris/process"
 	"github.com/osiris-hdb/osiris/repo/internal/backbone"
+	"github.com/osiris-hdb/osiris/repo/internal/schema"
 )
 
 const (
@@ -116,16 +116,16 @@ func (r *repo) spread(ctx context.Context, _ transport.PeerID, names []string) (
 		return struct{}{}, err
 	}
 	if len(names) == 0 {
-		return struct{}{}, r.replica.Flush(ctx, rosterTopic)
+		return struct{}{}, r.replica.Flush(ctx, schema.RosterTopic)
 	}
 	slices.Sort(names)
 	var topics []string
 	_, processes := r.backbone.Agreed()
 	for _, p := range processes {
 		if _, named := slices.BinarySearch(names, p.Name); named {
-			topics = append(topics, processTopics+p.Name)
+			topics = append(topics, schema.ProcessTopics+p.Name)
 			for _, service := range p.Services {
-				topics = append(topics, fragmentTopics+service)
+				topics = append(topics, schema.FragmentTopics+service)
 			}
 		}
 	}
@@ -161,9 +161,9 @@ func (r *repo) announce(ctx context.Context) {
 		}
 	}
 	complain(r.publishAgreed())
-	if held, _ := r.replica.Get(rosterID); r.publisher.flushed.Swap(held.Version) != held.Version {
+	if held, _ := r.replica.Get(schema.RosterID); r.publisher.flushed.Swap(held.Version) != held.Version {
 		// A flush may wait for a dead member, and the next change must not.
-		r.spawn(func() { complain(r.replica.Flush(ctx, rosterTopic)) })
+		r.spawn(func() { complain(r.replica.Flush(ctx, schema.RosterTopic)) })
 	}
 }
 
@@ -177,13 +177,13 @@ func (r *repo) publishAgreed() error {
 		return nil
 	}
 	_ = r.learnRoster(roster) // the others need it even if this peer cannot store it
-	records := []record.Record{{ID: rosterID, Version: roster.Index, Value: wire.Encode(roster)}}
+	records := []record.Record{{ID: schema.RosterID, Version: roster.Index, Value: wire.Encode(roster)}}
 	published := make(map[string]uint64, len(processes))
 	for _, p := range processes {
 		if published[p.Name] = p.Index; r.publisher.published[p.Name] == p.Index {
 			continue
 		}
-		more, err := recordsOf(p, r.backbone.Plan(p.Hash))
+		more, err := schema.RecordsOf(p, r.backbone.Plan(p.Hash))
 		if err != nil {
 			return fmt.Errorf("version %d of process %q: %w", p.Number, p.Name, err)
 		}
@@ -194,31 +194,4 @@ func (r *repo) publishAgreed() error {
 	}
 	r.publisher.published = published
 	return nil
-}
-
-// recordsOf returns a process's definition and fragments, with tombstones for those that are gone.
-func recordsOf(p backbone.Process, encoded []byte) ([]record.Record, error) {
-	var whole *plan.Process // a recovery may have lost that of an undeployed process
-	if !p.Undeployed {
-		var err error
-		if whole, err = plan.Decode(encoded); err != nil {
-			return nil, err
-		}
-	}
-	recordOf := func(id record.ID, part *plan.Process) record.Record {
-		if part == nil {
-			return record.Record{ID: id, Version: p.Index, Deleted: true}
-		}
-		value := deployment{Number: p.Number, Deployed: p.Deployed, Plan: wire.Encode(part)}
-		return record.Record{ID: id, Version: p.Index, Value: wire.Encode(value)}
-	}
-	records := []record.Record{recordOf(definitionID(p.Name), whole)}
-	for _, service := range p.Services {
-		var part *plan.Process
-		if whole != nil {
-			part = process.Fragment(whole, service)
-		}
-		records = append(records, recordOf(fragmentID(p.Name, service), part))
-	}
-	return records, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/record"
 	"github.com/osiris-hdb/osiris/internal/wire"
+	"github.com/osiris-hdb/osiris/repo/internal/schema"
 )
 
 // ownServices is this peer as a provider.
@@ -72,7 +73,7 @@ func (r *repo) publishOffers(wanted map[string][]byte) (topics []string, err err
 	offered := map[string]bool{}
 	for service, value := range wanted {
 		offered[service] = true
-		id := providerID(offerClass, service, r.host.ID())
+		id := schema.ProviderID(schema.OfferClass, service, r.host.ID())
 		if held, ok := r.replica.Get(id); !ok || !bytes.Equal(held.Value, value) {
 			records = append(records, record.Record{ID: id, Value: value}, r.nextReport(service, 0))
 			topics = append(topics, id.Topic)
@@ -80,7 +81,7 @@ func (r *repo) publishOffers(wanted map[string][]byte) (topics []string, err err
 	}
 	for service := range r.own.offered {
 		if !offered[service] {
-			id := providerID(offerClass, service, r.host.ID())
+			id := schema.ProviderID(schema.OfferClass, service, r.host.ID())
 			records = append(records, record.Record{ID: id, Deleted: true})
 			topics = append(topics, id.Topic)
 			delete(r.own.loads, service)
@@ -101,8 +102,8 @@ func (r *repo) resumeOffers() error {
 	r.own.offered, r.own.loads = map[string]bool{}, map[string]call.Load{}
 	var reports []record.Record
 	for _, topic := range r.replica.Topics() {
-		kind, service := splitTopic(topic)
-		if _, ok := r.replica.Get(providerID(offerClass, service, r.host.ID())); ok && kind == providersTopics {
+		kind, service := schema.SplitTopic(topic)
+		if _, ok := r.replica.Get(schema.ProviderID(schema.OfferClass, service, r.host.ID())); ok && kind == schema.ProvidersTopics {
 			r.own.offered[service], r.fragments[service] = true, map[string]fragment{}
 			reports = append(reports, r.nextReport(service, 0))
 		}
@@ -142,6 +143,6 @@ func (r *repo) nextReport(service string, above int64) record.Record {
 	if _, reported := r.own.loads[service]; !reported {
 		r.own.loads[service] = call.Load{Stamp: now} // newer than what others recall from before a restart
 	}
-	value := report{Load: r.own.loads[service], Serial: r.own.serial}
-	return record.Record{ID: providerID(loadClass, service, r.host.ID()), Value: wire.Encode(value)}
+	value := schema.Report{Load: r.own.loads[service], Serial: r.own.serial}
+	return record.Record{ID: schema.ProviderID(schema.LoadClass, service, r.host.ID()), Value: wire.Encode(value)}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/transport"
+	"github.com/osiris-hdb/osiris/repo/internal/schema"
 )
 
 // resolveTime is how long a first start of a process waits for a peer that can tell of it.
@@ -18,9 +19,8 @@ const resolveTime = 5 * time.Second
 // definition is the current version of a process, which has no Plan if it is not deployed.
 type definition struct {
 	cluster.Version
-	index    uint64   // its record's version
-	children []string // processes
-	opening  []string // services
+	index   uint64 // its record's version
+	outline schema.Outline
 }
 
 // fragment is one service's part of the current version of a process.
@@ -43,7 +43,7 @@ func (r *repo) Resolve(ctx context.Context, process string) (cluster.Version, er
 	r.meetDemand()
 	waiting, cancel := context.WithTimeout(ctx, resolveTime)
 	defer cancel()
-	if r.replica.Await(waiting, processTopics+process) == nil {
+	if r.replica.Await(waiting, schema.ProcessTopics+process) == nil {
 		// Whatever happens to the backbone or this peer after this start, the next one works.
 		r.awaitSnapshots(ctx)
 		if err := r.replica.Flush(ctx); err != nil {
@@ -61,21 +61,21 @@ func (r *repo) Resolve(ctx context.Context, process string) (cluster.Version, er
 // loadDefinition needs r.mu.
 func (r *repo) loadDefinition(process string) {
 	before, knownBefore := r.definitions.peek(process)
-	known := r.replica.Synced(processTopics + process)
-	rec, deployed := r.replica.Get(definitionID(process))
+	known := r.replica.Synced(schema.ProcessTopics + process)
+	rec, deployed := r.replica.Get(schema.DefinitionID(process))
 	if rec.Version == before.index && (known || deployed) == knownBefore {
 		r.definitions.set(process, before, knownBefore) // a row keeps a question from counting as a new demand
 		return
 	}
 	var now definition
 	if deployed {
-		d, p, err := decodeDeployment(rec.Value)
+		d, p, err := schema.DecodeDeployment(rec.Value)
 		if err == nil {
 			err = r.store(p)
 		}
 		if known = err == nil; known {
 			version := cluster.Version{Number: d.Number, Plan: r.plans.Get(p.Hash)}
-			now = definition{Version: version, index: rec.Version, children: p.Children(), opening: opening(p.Body)}
+			now = definition{Version: version, index: rec.Version, outline: schema.OutlineOf(p)}
 		} else {
 			r.log.Error("cannot take the current version of a process", "process", process, "error", err)
 		}
@@ -87,23 +87,6 @@ func (r *repo) loadDefinition(process string) {
 	r.notify(cluster.Change{Process: process})
 }
 
-// opening returns the services that the home of an instance may be the first to call.
-func opening(s *plan.Sequence) []string {
-	var services []string
-	for _, b := range s.Blocks {
-		for _, body := range b.Bodies {
-			services = append(services, opening(body)...)
-		}
-		if b.Service == "" {
-			continue
-		}
-		if services = append(services, b.Service); b.Kind == plan.Step && b.When == nil {
-			break
-		}
-	}
-	return services
-}
-
 // loadFragments needs r.mu.
 func (r *repo) loadFragments(service string) {
 	before, offered := r.fragments[service]
@@ -112,12 +95,12 @@ func (r *repo) loadFragments(service string) {
 	}
 	now := map[string]fragment{}
 	var parts []*plan.Process
-	for _, rec := range r.replica.List(fragmentTopics + service) {
+	for _, rec := range r.replica.List(schema.FragmentTopics + service) {
 		if f := before[rec.Key]; f.index == rec.Version {
 			now[rec.Key] = f
 			continue
 		}
-		d, p, err := decodeDeployment(rec.Value)
+		d, p, err := schema.DecodeDeployment(rec.Value)
 		if err != nil {
 			r.log.Error("cannot read a fragment", "process", rec.Key, "service", service, "error", err)
 			continue
@@ -170,18 +153,18 @@ func (r *repo) reportProcesses(context.Context, transport.PeerID, struct{}) (api
 func (r *repo) heldProcesses() []api.Process {
 	held := map[string]api.Process{}
 	for _, topic := range slices.Backward(r.replica.Topics()) { // definitions before fragments
-		kind, name := splitTopic(topic)
-		if kind != processTopics && kind != fragmentTopics {
+		kind, name := schema.SplitTopic(topic)
+		if kind != schema.ProcessTopics && kind != schema.FragmentTopics {
 			continue
 		}
 		for _, rec := range r.replica.List(topic) {
-			if kind == fragmentTopics {
+			if kind == schema.FragmentTopics {
 				name = rec.Key
 			}
 			if _, ok := held[name]; ok {
 				continue
 			}
-			if d, p, err := decodeDeployment(rec.Value); err == nil {
+			if d, p, err := schema.DecodeDeployment(rec.Value); err == nil {
 				held[name] = describe(d, p)
 			}
 		}
@@ -193,7 +176,7 @@ func (r *repo) heldProcesses() []api.Process {
 	return processes
 }
 
-func describe(d deployment, p *plan.Process) api.Process {
+func describe(d schema.Deployment, p *plan.Process) api.Process {
 	inputs := make([]api.Input, len(p.Inputs))
 	for i, input := range p.Inputs {
 		inputs[i] = api.Input(input)

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/api"
@@ -16,56 +15,43 @@ import (
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
 	"github.com/osiris-hdb/osiris/repo/internal/backbone"
+	"github.com/osiris-hdb/osiris/repo/internal/schema"
 )
 
 // gatherTime is how long a listing of services waits for the other voters.
 const gatherTime = 200 * time.Millisecond
 
-// providerList is a service's topic, decoded.
-type providerList struct {
-	providers []call.Provider
-	reported  map[wire.Seat]int64 // the serial of each provider's last report
-	suspected map[wire.Seat]int64 // the highest serial at which it was found out of reach
-}
-
-func (l providerList) find(seat wire.Seat) (call.Provider, bool) {
-	if i := slices.IndexFunc(l.providers, func(p call.Provider) bool { return p.Seat == seat }); i >= 0 {
-		return l.providers[i], true
-	}
-	return call.Provider{}, false
-}
-
 func (r *repo) Providers(service string) ([]call.Provider, bool) {
 	list, known := r.lists.ask(service)
-	return list.providers, known
+	return list.Providers, known
 }
 
 func (r *repo) Suspect(service string, seat wire.Seat) {
 	list, _ := r.lists.peek(service)
-	if p, listed := list.find(seat); !listed || p.Suspect || seat == r.Self().Seat {
+	if p, listed := list.Find(seat); !listed || p.Suspect || seat == r.Self().Seat {
 		return
 	}
-	id := providerID(suspicionClass, service, r.host.ID())
+	id := schema.ProviderID(schema.SuspicionClass, service, r.host.ID())
 	id.Key = strconv.Itoa(int(seat))
-	r.publish(record.Record{ID: id, Value: wire.Encode(suspicion{Seat: seat, Serial: list.reported[seat]})})
+	r.publish(record.Record{ID: id, Value: wire.Encode(schema.Suspicion{Seat: seat, Serial: list.Reported[seat]})})
 }
 
 // loadProviders needs r.mu.
 func (r *repo) loadProviders(service string) {
 	before, knownBefore := r.lists.peek(service)
-	known := r.replica.Synced(providersTopics + service) // before reading, or a snapshot could come between
+	known := r.replica.Synced(schema.ProvidersTopics + service) // before reading, or a snapshot could come between
 	list := r.readProviders(service)
-	self, provides := list.find(r.Self().Seat)
+	self, provides := list.Find(r.Self().Seat)
 	known = known || provides
 	r.lists.set(service, list, known)
 	switch {
-	case known != knownBefore || !slices.EqualFunc(before.providers, list.providers, sameButForCalls):
+	case known != knownBefore || !slices.EqualFunc(before.Providers, list.Providers, sameButForCalls):
 		r.notify(cluster.Change{Service: service})
-	case !slices.EqualFunc(before.providers, list.providers, func(a, b call.Provider) bool { return a.Load == b.Load }):
+	case !slices.EqualFunc(before.Providers, list.Providers, func(a, b call.Provider) bool { return a.Load == b.Load }):
 		r.notify(cluster.Change{Service: service, LoadOnly: true})
 	}
 	if self.Suspect {
-		r.refute(service, list.suspected[self.Seat])
+		r.refute(service, list.Suspected[self.Seat])
 	}
 }
 
@@ -74,33 +60,8 @@ func sameButForCalls(a, b call.Provider) bool {
 		a.Cost == b.Cost && a.Concurrency == b.Concurrency && maps.Equal(a.Labels, b.Labels)
 }
 
-func (r *repo) readProviders(service string) providerList {
-	list := providerList{reported: map[wire.Seat]int64{}, suspected: map[wire.Seat]int64{}}
-	loads := map[wire.Seat]call.Load{}
-	members := r.roster.Load().byID
-	for _, rec := range r.replica.List(providersTopics + service) {
-		var (
-			offer call.Offer
-			news  report
-			doubt suspicion
-		)
-		switch owner, member := members[rec.Owner]; {
-		case !member:
-		case rec.Class == offerClass && r.decode(rec, &offer):
-			list.providers = append(list.providers, call.Provider{Offer: offer, Peer: owner.Name, Seat: owner.Seat})
-		case rec.Class == loadClass && r.decode(rec, &news):
-			loads[owner.Seat], list.reported[owner.Seat] = news.Load, news.Serial
-		case rec.Class == suspicionClass && r.decode(rec, &doubt):
-			list.suspected[doubt.Seat] = max(list.suspected[doubt.Seat], doubt.Serial)
-		}
-	}
-	for i := range list.providers {
-		p := &list.providers[i]
-		serial, suspected := list.suspected[p.Seat]
-		p.Load, p.Suspect = loads[p.Seat], suspected && serial >= list.reported[p.Seat]
-	}
-	slices.SortFunc(list.providers, func(a, b call.Provider) int { return strings.Compare(a.Peer, b.Peer) })
-	return list
+func (r *repo) readProviders(service string) schema.ProviderList {
+	return schema.ReadProviders(r.replica.List(schema.ProvidersTopics+service), r.roster.Load().byID, r.decode)
 }
 
 func (r *repo) Services(ctx context.Context) (api.Services, error) {
@@ -121,12 +82,12 @@ func (r *repo) reportServices(ctx context.Context, _ transport.PeerID, _ struct{
 func (r *repo) heldServices(liveness backbone.Liveness) []api.Service {
 	services := []api.Service{}
 	for _, topic := range r.replica.Topics() {
-		kind, name := splitTopic(topic)
-		if kind != providersTopics {
+		kind, name := schema.SplitTopic(topic)
+		if kind != schema.ProvidersTopics {
 			continue
 		}
 		service := api.Service{Name: name}
-		for _, p := range r.readProviders(name).providers {
+		for _, p := range r.readProviders(name).Providers {
 			host, _ := r.Member(seating.Peer(p.Seat))
 			charted, _ := liveness.Roster.Chart.Member(host.Peer)
 			labels := map[string]string{}

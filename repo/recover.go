@@ -16,6 +16,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/metadata"
 	"github.com/osiris-hdb/osiris/repo/internal/backbone"
+	"github.com/osiris-hdb/osiris/repo/internal/schema"
 )
 
 const remainsCall = "remains"
@@ -73,7 +74,7 @@ func Recover(ctx context.Context, config cluster.Config, approve func(cluster.Re
 func (r *repo) gather(ctx context.Context, newest backbone.Roster) (_ map[transport.PeerID]remains, err error) {
 	r.host.SetRoster(newRoster(newest, r.host.ID(), nil).contacts())
 	r.replica, err = metadata.Open(record.Config{
-		DB: r.config.DB, Host: r.host, Logger: r.log, Durable: durable,
+		DB: r.config.DB, Host: r.host, Logger: r.log, Durable: schema.Durable,
 		MayWrite: func(record.Record) bool { return false }, Sources: func() []transport.PeerID { return nil }, Changed: func(string) {},
 	})
 	if err != nil {
@@ -135,19 +136,19 @@ func (r *repo) giveRemains(context.Context, transport.PeerID, struct{}) (remains
 
 func (r *repo) remnants() (remnants []backbone.Remnant) {
 	for _, topic := range r.replica.Topics() {
-		kind, name := splitTopic(topic)
-		if kind != processTopics && kind != fragmentTopics {
+		kind, name := schema.SplitTopic(topic)
+		if kind != schema.ProcessTopics && kind != schema.FragmentTopics {
 			continue
 		}
 		for _, rec := range r.replica.List(topic) {
-			d, p, err := decodeDeployment(rec.Value)
+			d, p, err := schema.DecodeDeployment(rec.Value)
 			if err != nil {
 				continue
 			}
 			remnant := backbone.Remnant{Process: backbone.Process{
 				Name: p.Name, Number: d.Number, Hash: p.Hash, Deployed: d.Deployed, Index: rec.Version, Services: []string{name},
 			}}
-			if kind == processTopics {
+			if kind == schema.ProcessTopics {
 				remnant.Process.Services, remnant.Definition = p.Services(), backbone.Definition{Plan: d.Plan, Schedule: p.Schedule}
 			}
 			remnants = append(remnants, remnant)

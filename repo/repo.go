@@ -24,6 +24,7 @@ import (
 	"github.com/osiris-hdb/osiris/metadata"
 	"github.com/osiris-hdb/osiris/repo/internal/backbone"
 	"github.com/osiris-hdb/osiris/repo/internal/planstore"
+	"github.com/osiris-hdb/osiris/repo/internal/schema"
 )
 
 const (
@@ -43,7 +44,7 @@ type repo struct {
 
 	// What the engine reads. None of it waits for mu.
 	roster      atomic.Pointer[roster]
-	lists       *table[providerList]
+	lists       *table[schema.ProviderList]
 	definitions *table[definition]
 
 	// mu orders the changes to the above, and guards what follows. It may be held across a commit.
@@ -101,7 +102,7 @@ func newRepo(config cluster.Config, member membership) (*repo, error) {
 		fragments: map[string]map[string]fragment{}, demand: make(chan struct{}, 1), expelled: make(chan struct{}),
 	}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
-	r.lists, r.definitions = newTable[providerList](r.demand, false), newTable[definition](r.demand, true)
+	r.lists, r.definitions = newTable[schema.ProviderList](r.demand, false), newTable[definition](r.demand, true)
 	r.roster.Store(newRoster(member.Roster, r.host.ID(), nil))
 	r.backbone = backbone.New(backbone.Config{
 		Host: r.host, Dir: config.Dir, Logger: config.Logger.Named("backbone"), Eligible: config.Backbone,
@@ -154,7 +155,7 @@ func (r *repo) openReplica() error {
 	r.host.SetRoster(r.roster.Load().contacts())
 	replica, err := metadata.Open(record.Config{
 		DB: r.config.DB, Host: r.host, Logger: r.config.Logger,
-		MayWrite: r.mayWrite, Durable: durable, Changed: r.topicChanged, Common: rosterTopic,
+		MayWrite: r.mayWrite, Durable: schema.Durable, Changed: r.topicChanged, Common: schema.RosterTopic,
 		Sources: func() []transport.PeerID { return r.roster.Load().voters },
 	})
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
 	"github.com/osiris-hdb/osiris/repo/internal/backbone"
+	"github.com/osiris-hdb/osiris/repo/internal/schema"
 )
 
 // storePause is the time between attempts to store a roster.
@@ -131,7 +132,7 @@ func (r *repo) learnRoster(agreed backbone.Roster) error {
 
 // refreshRoster looks for news, because a stranger may be a member that has just joined.
 func (r *repo) refreshRoster(ctx context.Context, _ transport.PeerID) {
-	if err := r.replica.Refresh(ctx, rosterTopic); err != nil {
+	if err := r.replica.Refresh(ctx, schema.RosterTopic); err != nil {
 		r.log.Debug("cannot refresh the roster", "reason", err)
 	}
 }
@@ -140,7 +141,7 @@ func (r *repo) refreshRoster(ctx context.Context, _ transport.PeerID) {
 func (r *repo) loadRoster() {
 	var agreed backbone.Roster
 	before := r.membership.Roster.Index
-	if rec, ok := r.replica.Get(rosterID); ok {
+	if rec, ok := r.replica.Get(schema.RosterID); ok {
 		r.decode(rec, &agreed)
 	}
 	if r.adopt(agreed) != nil || agreed.Index <= before {
@@ -171,7 +172,7 @@ func (r *repo) adopt(agreed backbone.Roster) error {
 	r.replica.Repair() // the sources may differ, and records of new members were refused
 	r.notify(cluster.Change{})
 	for topic := range r.subscribed {
-		if kind, service := splitTopic(topic); kind == providersTopics {
+		if kind, service := schema.SplitTopic(topic); kind == schema.ProvidersTopics {
 			r.loadProviders(service)
 		}
 	}
@@ -215,9 +216,9 @@ func (r *repo) showRoster() {
 
 func (r *repo) publishedAddresses() map[transport.PeerID][]string {
 	published := map[transport.PeerID][]string{}
-	for _, rec := range r.replica.List(rosterTopic) {
-		var list addressList
-		if rec.Class == addressClass && r.decode(rec, &list) {
+	for _, rec := range r.replica.List(schema.RosterTopic) {
+		var list schema.AddressList
+		if rec.Class == schema.AddressClass && r.decode(rec, &list) {
 			published[rec.Owner] = list.Addrs
 		}
 	}
@@ -226,6 +227,6 @@ func (r *repo) publishedAddresses() map[transport.PeerID][]string {
 
 func (r *repo) publishAddresses() {
 	if addrs := r.host.Addrs(); !slices.Equal(addrs, r.roster.Load().addrs[r.host.ID()]) {
-		r.publish(record.Record{ID: addressID(r.host.ID()), Value: wire.Encode(addressList{addrs})})
+		r.publish(record.Record{ID: schema.AddressID(r.host.ID()), Value: wire.Encode(schema.AddressList{Addrs: addrs})})
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
+	"github.com/osiris-hdb/osiris/repo/internal/schema"
 )
 
 const (
@@ -16,29 +17,23 @@ const (
 	snapshotTime = 2 * time.Second
 )
 
-// selection derives the topics that this peer needs from what it offers, has started and was asked
-// for. It needs r.mu.
+// selection returns the topics that this peer needs. It needs r.mu.
 func (r *repo) selection() map[string]bool {
-	topics := map[string]bool{rosterTopic: true}
-	lists := r.lists.demanded()
+	needs := schema.Needs{
+		Offered: map[string][]string{}, Processes: r.definitions.demanded(), Lists: r.lists.demanded(),
+		Outline: func(process string) schema.Outline {
+			d, _ := r.definitions.peek(process)
+			return d.outline
+		},
+	}
 	for service, fragments := range r.fragments {
-		topics[fragmentTopics+service] = true
-		lists = append(lists, service)
+		var successors []string
 		for _, f := range fragments {
-			lists = append(lists, f.successors...)
+			successors = append(successors, f.successors...)
 		}
+		needs.Offered[service] = successors
 	}
-	for queue := r.definitions.demanded(); len(queue) > 0; queue = queue[1:] {
-		if topic := processTopics + queue[0]; !topics[topic] {
-			topics[topic] = true
-			d, _ := r.definitions.peek(queue[0])
-			queue, lists = append(queue, d.children...), append(lists, d.opening...)
-		}
-	}
-	for _, service := range lists {
-		topics[providersTopics+service] = true
-	}
-	return topics
+	return needs.Topics()
 }
 
 // reconcile makes the subscriptions equal to the selection. It needs r.mu.
@@ -74,14 +69,14 @@ func (r *repo) subscribe(topics map[string]bool) (anyNew bool) {
 
 // load brings what the engine reads up to date with a topic.
 func (r *repo) load(topic string) {
-	switch kind, name := splitTopic(topic); kind {
-	case rosterTopic:
+	switch kind, name := schema.SplitTopic(topic); kind {
+	case schema.RosterTopic:
 		r.loadRoster()
-	case providersTopics:
+	case schema.ProvidersTopics:
 		r.loadProviders(name)
-	case fragmentTopics:
+	case schema.FragmentTopics:
 		r.loadFragments(name)
-	case processTopics:
+	case schema.ProcessTopics:
 		r.loadDefinition(name)
 	}
 }
@@ -89,11 +84,11 @@ func (r *repo) load(topic string) {
 // forget counts as a change, so that a call that still waits for the topic asks for it again.
 func (r *repo) forget(topic string) {
 	delete(r.subscribed, topic)
-	switch kind, name := splitTopic(topic); kind {
-	case providersTopics:
+	switch kind, name := schema.SplitTopic(topic); kind {
+	case schema.ProvidersTopics:
 		r.lists.remove(name)
 		r.notify(cluster.Change{Service: name})
-	case processTopics:
+	case schema.ProcessTopics:
 		r.definitions.remove(name)
 		r.notify(cluster.Change{Process: name})
 	}
@@ -107,7 +102,7 @@ func (r *repo) topicChanged(topic string) {
 		return
 	}
 	r.load(topic)
-	if kind, _ := splitTopic(topic); kind == fragmentTopics || kind == processTopics {
+	if kind, _ := schema.SplitTopic(topic); kind == schema.FragmentTopics || kind == schema.ProcessTopics {
 		r.reconcile()
 	}
 }
@@ -117,14 +112,14 @@ func (r *repo) topicChanged(topic string) {
 func (r *repo) resumeSubscriptions() {
 	stored := r.replica.Subscriptions()
 	for _, topic := range stored {
-		if kind, name := splitTopic(topic); kind == processTopics {
+		if kind, name := schema.SplitTopic(topic); kind == schema.ProcessTopics {
 			r.definitions.insist(name)
 		}
 	}
 	for r.subscribe(r.selection()) {
 	}
 	for _, topic := range stored {
-		if kind, name := splitTopic(topic); kind == providersTopics && !r.subscribed[topic] {
+		if kind, name := schema.SplitTopic(topic); kind == schema.ProvidersTopics && !r.subscribed[topic] {
 			r.lists.insist(name)
 		}
 	}
@@ -155,11 +150,11 @@ func (r *repo) meetDemand() {
 func (r *repo) sweep() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.lists.sweep(func(providerList) bool { return false })
+	r.lists.sweep(func(schema.ProviderList) bool { return false })
 	// A peer can always start again what it has started before.
 	r.definitions.sweep(func(d definition) bool { return d.Plan != nil })
 	for topic := range r.subscribed {
-		if kind, _ := splitTopic(topic); kind == fragmentTopics || kind == processTopics {
+		if kind, _ := schema.SplitTopic(topic); kind == schema.FragmentTopics || kind == schema.ProcessTopics {
 			r.load(topic) // in case the store refused a plan
 		}
 	}
@@ -196,8 +191,8 @@ func (r *repo) Replica() api.Replica {
 		replica.Fragments = append(replica.Fragments, newest[name])
 	}
 	for service, list := range r.lists.known() {
-		peers := make([]string, len(list.providers))
-		for i, p := range list.providers {
+		peers := make([]string, len(list.Providers))
+		for i, p := range list.Providers {
 			peers[i] = p.Peer
 		}
 		replica.Providers[service] = peers

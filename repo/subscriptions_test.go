@@ -10,6 +10,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/wire"
+	"github.com/osiris-hdb/osiris/repo/internal/schema"
 )
 
 // No step waits: each call returns only once the peers concerned have its change.
@@ -24,14 +25,14 @@ func TestTheFourKindsOfChange(t *testing.T) {
 	same(t, "a new process", edge.holds(), "p@1[s2] last=[hub] middle=[edge]")
 	same(t, "only a fragment", edge.Plan(p.Hash).Fragment, true)
 	same(t, "told", edge.told(cluster.Change{Plan: p.Hash}) && edge.told(cluster.Change{Service: "last"}), true)
-	same(t, "held, subscribed or not", slices.Contains(edge.replica.Topics(), providersTopics+"first"), false)
+	same(t, "held, subscribed or not", slices.Contains(edge.replica.Topics(), schema.ProvidersTopics+"first"), false)
 
 	late := hub.addEdge("late", "last")
 	same(t, "a new provider", edge.holds(), "p@1[s2] last=[hub late] middle=[edge]")
 	same(t, "its own", late.holds(), "p@1[s3] last=[hub late]")
 	late.offer()
 	same(t, "a removed service", edge.holds(), "p@1[s2] last=[hub] middle=[edge]")
-	same(t, "its own", late.Replica().Subscriptions, []string{rosterTopic})
+	same(t, "its own", late.Replica().Subscriptions, []string{schema.RosterTopic})
 
 	late.deploy(chain("p", "first", "middle", "other"))
 	same(t, "a changed process", edge.holds(), "p@2[s2] middle=[edge] other=[hub]")
@@ -133,7 +134,7 @@ func TestLoadAndSuspicion(t *testing.T) {
 	seat := worker.Self().Seat
 	reported := func() int64 {
 		list, _ := caller.lists.peek("b")
-		return list.reported[seat]
+		return list.Reported[seat]
 	}
 	before := reported()
 	caller.Suspect("b", seat)

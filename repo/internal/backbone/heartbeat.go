@@ -9,9 +9,11 @@ import (
 	"github.com/osiris-hdb/osiris/internal/transport"
 )
 
+// HeartbeatEvery is how often the leader calls each member.
+const HeartbeatEvery = time.Second
+
 const (
 	heartbeatProtocol = "heartbeat"
-	heartbeatEvery    = time.Second
 	heartbeatTime     = 3 * time.Second // a member that takes longer to answer is down
 	glanceTime        = time.Second     // the same, while a user waits
 )
@@ -136,7 +138,7 @@ func (b *Backbone) answerHeartbeat(_ context.Context, from transport.PeerID, bea
 // Neglected tells whether no leader has sent a heartbeat lately, as none does to a former member.
 func (b *Backbone) Neglected() bool {
 	last := b.attended.Load()
-	return last == nil || time.Since(*last) > 2*heartbeatEvery
+	return last == nil || time.Since(*last) > 2*HeartbeatEvery
 }
 
 // Doubts yields members that have refused this peer, or are of a later era.

@@ -95,7 +95,7 @@ func (t *term) roster() Roster {
 }
 
 func (t *term) beat(ctx context.Context) {
-	ticker := time.NewTicker(heartbeatEvery)
+	ticker := time.NewTicker(HeartbeatEvery)
 	defer ticker.Stop()
 	for {
 		for _, m := range t.roster().Members {
