@@ -103,10 +103,11 @@ func (e *Engine) Connected(seat wire.Seat) {
 
 // Disconnected says that the session with a seat has ended.
 func (e *Engine) Disconnected(seat wire.Seat) {
-	l := e.link(seat)
-	l.connected, l.ready = false, false
-	clear(l.loads)
-	e.pursue(l)
+	if l, ok := e.links.Get(seat); ok { // a link for each seat of the chart would slow every batch
+		l.connected, l.ready = false, false
+		clear(l.loads)
+		e.pursue(l)
+	}
 	e.wakeServices()
 }
 
