@@ -19,6 +19,9 @@ func (r *replica) Flush(ctx context.Context, topics ...string) error {
 	if err := r.settle(ctx); err != nil || len(topics) == 0 {
 		return err
 	}
+	if len(topics) == 1 && r.store.IsCommon(topics[0]) {
+		return r.flushCommon(ctx)
+	}
 	var visited sync.Map
 	var visits sync.WaitGroup
 	var visit func([]transport.PeerID)
@@ -30,6 +33,16 @@ func (r *replica) Flush(ctx context.Context, topics ...string) error {
 		}
 	}
 	visit(r.core.Audience(topics...))
+	visits.Wait()
+	return r.finish(ctx)
+}
+
+// flushCommon shares its visits with other flushes, or many joins at once would each visit all members.
+func (r *replica) flushCommon(ctx context.Context) error {
+	var visits sync.WaitGroup
+	for _, peer := range r.core.Audience(r.config.Common) {
+		visits.Go(func() { _ = r.partner(peer).flusher.Run(ctx) }) // finish tells why it gave up
+	}
 	visits.Wait()
 	return r.finish(ctx)
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // partner is the background work with one other peer. A slow peer holds up only its own.
-type partner struct{ reconciler, courier *pump.Pump }
+type partner struct{ reconciler, courier, flusher *pump.Pump }
 
 func (r *replica) partner(id transport.PeerID) partner {
 	r.mu.Lock()
@@ -18,6 +18,10 @@ func (r *replica) partner(id transport.PeerID) partner {
 			return err
 		})
 		p.courier = r.tasks.New(func() error { return r.core.Deliver(link{r, r.ctx}, id) })
+		p.flusher = r.tasks.New(func() error {
+			r.visit(r.ctx, id, []string{r.config.Common}, true)
+			return nil
+		})
 		r.partners[id] = p
 	}
 	return p

@@ -19,6 +19,8 @@ const (
 	// knockTime is how long a contact is tried, in case it is just starting.
 	knockTime  = 2 * time.Second
 	knockPause = 200 * time.Millisecond
+	// leastKnocks is for one that is too busy to answer, as when many join at once: one try outlasts knockTime.
+	leastKnocks = 4
 
 	secretSize      = 16
 	maxContacts     = 4
@@ -104,14 +106,14 @@ func join(ctx context.Context, host *transport.Host, word string, self backbone.
 }
 
 func knock(ctx context.Context, host *transport.Host, contact transport.PeerID, request joinRequest, wait time.Duration) (backbone.Roster, error) {
-	for deadline := time.Now().Add(knockTime); ; wait = knockPause {
+	for tries, deadline := 1, time.Now().Add(knockTime); ; tries, wait = tries+1, knockPause {
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
 			return backbone.Roster{}, ctx.Err()
 		}
 		roster, err := transport.Ask[backbone.Roster](ctx, host, contact, joinCall, request)
-		if !errors.Is(err, transport.ErrUnreachable) || time.Now().After(deadline) {
+		if !errors.Is(err, transport.ErrUnreachable) || tries >= leastKnocks && time.Now().After(deadline) {
 			return roster, err
 		}
 	}

@@ -165,11 +165,14 @@ func (r *repo) adopt(agreed backbone.Roster) error {
 		return err
 	}
 	gone := agreed.Former[min(len(r.membership.Roster.Former), len(agreed.Former)):]
+	sameSources := slices.Equal(r.membership.Roster.Voters(), agreed.Voters())
 	r.membership = next
 	r.showRoster()
 	r.backbone.Adopted()
 	r.dropRecords(gone)
-	r.replica.Repair() // the sources may differ, and records of new members were refused
+	if !sameSources {
+		r.replica.Repair()
+	}
 	r.notify(cluster.Change{})
 	for topic := range r.subscribed {
 		if kind, service := schema.SplitTopic(topic); kind == schema.ProvidersTopics {

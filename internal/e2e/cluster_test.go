@@ -71,7 +71,7 @@ func (c *cluster) awaitVoters(n int) {
 // peer is an osiris process and its data folder.
 type peer struct {
 	*testbed.Process
-	t         *testing.T
+	t         testing.TB
 	name, dir string
 	flags     []string
 	command   func(string, ...string) *exec.Cmd
@@ -83,6 +83,11 @@ func (p *peer) up(flags ...string) {
 	p.t.Helper()
 	args := slices.Concat([]string{"up", "--name", p.name, "--data", p.dir}, p.flags, flags)
 	p.Process = testbed.Start(p.t, "peer "+p.name, p.command(testbed.Binary(p.t), args...))
+	p.awaitReady()
+}
+
+func (p *peer) awaitReady() {
+	p.t.Helper()
 	p.awaitLog("is ready: API at")
 	endpoint, err := api.ReadEndpoint(p.dir)
 	testbed.Must(p.t, err)
@@ -189,7 +194,7 @@ func (p *peer) waitsAt(id, step, words string) api.Instance {
 	})
 }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
+func equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s: got %+v, want %+v", what, got, want)

@@ -9,12 +9,6 @@ import (
 	"github.com/osiris-hdb/osiris/internal/testbed"
 )
 
-// age has a host look at its connections twice, IdleTime apart.
-func age(h *Host) {
-	h.closeIdle(time.Now())
-	h.closeIdle(time.Now().Add(IdleTime))
-}
-
 func TestAConnectionIsClosedOnceItCarriesOnlyGossip(t *testing.T) {
 	a, b := pair(t)
 	listener := b.Listen("kept")
@@ -31,6 +25,12 @@ func TestAConnectionIsClosedOnceItCarriesOnlyGossip(t *testing.T) {
 	_, err = speaker.NewStream(t.Context(), b.ID(), id)
 	testbed.Must(t, err)
 
+	now := time.Now()
+	age := func(h *Host) {
+		h.closeIdle(now)
+		now = now.Add(IdleTime)
+		h.closeIdle(now)
+	}
 	age(a)
 	if age(b); !a.Connected(b.ID()) || !b.Connected(a.ID()) {
 		t.Fatal("a connection with an open stream was closed")

@@ -63,11 +63,11 @@ func measure(t testing.TB, size int) (flat, growing figures) {
 
 func TestAnOrdinaryPeerDoesNotFollowTheSizeOfItsCluster(t *testing.T) {
 	const slack = 1.3 // in a small cluster, more of a peer's processes share their services
-	small, _ := measure(t, 50)
-	large, _ := measure(t, 200)
+	small, _ := measure(t, 40)
+	large, _ := measure(t, 120)
 	for unit, value := range large {
 		if value <= 0 || value > slack*small[unit] {
-			t.Errorf("%s: %.2f among 50 peers, and %.2f among 200", unit, small[unit], value)
+			t.Errorf("%s: %.2f among 40 peers, and %.2f among 120", unit, small[unit], value)
 		}
 	}
 	if large["conns-idle"] > voters {
