@@ -109,7 +109,7 @@ func newRepo(config cluster.Config, member membership) (*repo, error) {
 		Roster:  func() backbone.Roster { return r.roster.Load().Roster },
 		Publish: r.announce,
 	})
-	r.spreadRoute = backbone.NewRoute(r.backbone, "spread", r.spread)
+	r.spreadRoute = backbone.NewRoute(r.backbone, "spread", r.spread).Held()
 	r.servicesRoute = backbone.NewRoute(r.backbone, "services", r.reportServices)
 	r.processesRoute = backbone.NewRoute(r.backbone, "processes", r.reportProcesses)
 	return r, nil

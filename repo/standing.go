@@ -23,6 +23,8 @@ const (
 	sampledMembers = 4
 	// sampleLife is how long the same are asked, or a long outage would connect each member to all.
 	sampleLife = 15 * time.Second
+	// sampleEvery is how many inquiries of the voters go to one of the sample: mostly the leader is just late.
+	sampleEvery = 5
 )
 
 // fate is why a peer is no longer a member. The numbers are stored.
@@ -143,13 +145,17 @@ func (r *repo) checkStanding(ctx context.Context) error {
 func (r *repo) watchStanding() {
 	ticker := time.NewTicker(inquireEvery)
 	defer ticker.Stop()
-	for {
+	for neglected := 0; ; {
 		select {
 		case member := <-r.backbone.Doubts():
 			r.inquire(r.ctx, inquiryTime, member)
 		case <-ticker.C:
-			if r.backbone.Neglected() {
+			if neglected++; !r.backbone.Neglected() {
+				neglected = 0
+			} else if neglected%sampleEvery == 0 {
 				r.inquire(r.ctx, inquiryTime, r.informants()...)
+			} else {
+				r.inquire(r.ctx, inquiryTime, r.roster.Load().voters...)
 			}
 		case <-r.expelled:
 			return

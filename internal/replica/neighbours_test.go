@@ -93,3 +93,28 @@ func TestAnOutageDoesNotConnectAPeerToAll(t *testing.T) {
 		t.Error("the only member that may be up is passed over")
 	}
 }
+
+// stalled is a link that runs a function while it waits for its answer.
+type stalled struct {
+	direct
+	meanwhile func()
+}
+
+func (s stalled) Compare(transport.PeerID, CompareRequest) (CompareReply, error) {
+	s.meanwhile()
+	return CompareReply{}, nil
+}
+
+func TestASlowSourceIsWaitedForUntilItIsDown(t *testing.T) {
+	c, r := newCrowd(t)
+	_, err := r.Reconcile(stalled{meanwhile: func() {
+		if r.RepairRound(c); len(c.called) > 0 {
+			t.Errorf("it has turned to %d members", len(c.called))
+		}
+		r.SetDown("source", true)
+		if r.RepairRound(c); len(c.called) < fallbackPeers {
+			t.Errorf("it has turned to only %d members", len(c.called))
+		}
+	}}, "source", nil, false)
+	testbed.Must(t, err)
+}

@@ -12,7 +12,8 @@ import (
 
 // partner is what a replica remembers of one other peer.
 type partner struct {
-	down atomic.Bool // the last call found it out of reach
+	down  atomic.Bool  // the last call found it out of reach
+	calls atomic.Int32 // reconciliations under way
 	// caughtUp is one more than the store's epoch when this peer last had all of the other's, which
 	// held everything. So it lapses when records are let go.
 	caughtUp   atomic.Uint64
@@ -37,6 +38,11 @@ func (r *Replica) Down(peer transport.PeerID) bool {
 	defer r.mu.Unlock()
 	p := r.partners[peer]
 	return p != nil && p.down.Load()
+}
+
+// slow tells whether a peer has yet to answer, and is not known to be out of reach.
+func (r *Replica) slow(peer transport.PeerID) bool {
+	return r.partner(peer).calls.Load() > 0 && !r.Down(peer)
 }
 
 // Connected is to be told of each new connection.

@@ -54,6 +54,9 @@ type TradeReply struct {
 // Reconcile levels some topics, or with nil all, with a peer. For a flush the peer answers only when
 // it has settled, and names the subscribers that it knows.
 func (r *Replica) Reconcile(link Link, peer transport.PeerID, topics []string, flush bool) ([]transport.PeerID, error) {
+	calls := &r.partner(peer).calls
+	calls.Add(1)
+	defer calls.Add(-1)
 	epoch := r.store.Epoch()
 	request := CompareRequest{Summary: r.store.Summarize(peer, topics)}
 	for _, topic := range request.Summary.Topics {

@@ -60,6 +60,9 @@ func (r *Replica) RepairRound(repairer Repairer) {
 	if len(sources) == 0 && !r.store.Lacking() {
 		return
 	}
+	if slices.ContainsFunc(sources, r.slow) {
+		return // it will answer or be down by the next round, and more calls would add to an overload
+	}
 	for _, member := range r.fallback(sources) {
 		r.driver.Reconcile(member)
 	}

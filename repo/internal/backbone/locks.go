@@ -35,10 +35,8 @@ type standingRequest struct {
 }
 
 func newLockRoutes(b *Backbone) lockRoutes {
-	polls := NewRoute(b, "locks.poll", b.holdPoll)
-	polls.held = true
 	return lockRoutes{
-		poll: polls,
+		poll: NewRoute(b, "locks.poll", b.holdPoll).Held(),
 		list: NewRoute(b, "locks.list", func(_ context.Context, _ transport.PeerID, prefix string) (locks.Listing, error) {
 			return read(b.fsm, func(s *state) locks.Listing { return s.Locks.List(prefix) }), nil
 		}),

@@ -55,6 +55,12 @@ func NewRoute[Request, Reply any](
 	return r
 }
 
+// Held marks a route on which the leader keeps requests waiting.
+func (r *Route[Request, Reply]) Held() *Route[Request, Reply] {
+	r.held = true
+	return r
+}
+
 func (r *Route[Request, Reply]) answer(ctx context.Context, from transport.PeerID, a addressed[Request]) (routed[Reply], error) {
 	if t := r.backbone.term.Load(); t != nil && t.era == a.Era {
 		if reply, err := r.handle(ctx, from, a.Request); !errors.Is(err, errNotLeader) {
