@@ -68,11 +68,18 @@ func askSeat[T any](ctx context.Context, p *peer, seat wire.Seat, query string, 
 		return answer, errAbsent
 	}
 	request.Seat = seat
-	return transport.Ask[T](ctx, p.host, host.ID, query, request)
+	if answer, err = transport.Ask[T](ctx, p.host, host.ID, query, request); err == nil && !fits(request, answer) {
+		err = errMisfit
+	}
+	return answer, err
 }
 
 func (p *peer) outOfReach(id string, mayMove bool) error {
 	remedy := "ask again when it is back"
+	placement, _ := p.repo.Chart().Placement(ident.Home(id))
+	if host, _ := p.repo.Chart().Member(placement.Primary); host.Away(time.Now()) {
+		remedy = "it is away until " + presentTime(host.AwayUntil).Format(time.RFC3339) + ", so " + remedy
+	}
 	if mayMove {
 		remedy = "another takes over once most of the backbone is in reach, so ask again"
 	}

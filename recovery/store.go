@@ -68,9 +68,12 @@ func Open(dir string) (*bbolt.DB, error) {
 		return nil, err
 	}
 	removeLeftovers(dir)
-	// bbolt has just read every leaf, to find the free pages.
-	_ = db.View(func(tx *bbolt.Tx) error { disk.Unload(db.Info().Data, tx.Size()); return nil })
+	unload(db) // bbolt has just read every leaf, to find the free pages
 	return db, nil
+}
+
+func unload(db *bbolt.DB) {
+	_ = db.View(func(tx *bbolt.Tx) error { disk.Unload(db.Info().Data, tx.Size()); return nil })
 }
 
 // create puts a store in place whole, so that an empty or nameless one can only mean damage.
@@ -124,7 +127,7 @@ func newDraft(path string) (string, error) {
 
 // removeLeftovers frees what a crash left half written. It needs the store's lock.
 func removeLeftovers(dir string) {
-	for _, pattern := range []string{fileName + draftMark + "*", logName + draftMark + "*", snapshotsName + "/*" + unfinished} {
+	for _, pattern := range []string{fileName + draftMark + "*", logName + draftMark + "*", spoolPrefix + "*", snapshotsName + "/*" + unfinished} {
 		names, _ := fs.Glob(os.DirFS(dir), pattern)
 		for _, name := range names {
 			_ = os.RemoveAll(filepath.Join(dir, name)) // it costs only room

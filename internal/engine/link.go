@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -15,6 +16,8 @@ import (
 const (
 	// linkCredit is how many bytes may be on their way to a seat without a receipt.
 	linkCredit = 4 << 20
+	// bundleBytes ends a bundle, after the message that passes it.
+	bundleBytes = 32 << 10
 	// probeEvery is how often a seat that is needed and not connected is asked for again.
 	probeEvery = 2 * time.Second
 	// helloPatience is how long calls wait for a seat whose peer answers, before they go elsewhere.
@@ -48,10 +51,11 @@ type link struct {
 	pursuing   bool // an alarm will probe it
 	expecting  bool // an alarm will look for its Hello
 
+	bundle   []byte // the messages under the number Highest, until they are stored
 	acked    uint64
 	sent     uint64 // since its last Hello
 	everSent uint64
-	window   []int // sizes of the messages after acked, up to sent
+	window   []int // sizes of the bundles after acked, up to sent
 	inFlight int
 
 	loads     map[string]call.Load // from its receipts
@@ -137,6 +141,9 @@ func (e *Engine) Flushed() bool {
 // Receive takes a frame from another seat. An error means that the frame is malformed.
 func (e *Engine) Receive(frame Frame) error {
 	l := e.link(frame.From)
+	if err := frame.check(l); err != nil {
+		return err
+	}
 	switch {
 	case l.closed():
 	case frame.Receipt != nil:
@@ -157,13 +164,26 @@ func (e *Engine) accept(l *link, data *Data) error {
 	if data.Number != l.Received+1 { // seen before, or left over from a session that the sender will repeat
 		return nil
 	}
-	var m message
-	if err := wire.Decode(data.Message, &m); err != nil {
-		return err
-	}
-	l.Received++
+	l.Received++ // even if it is malformed, or it would be sent again for ever
 	if !data.Resent {
 		l.Boot = e.meta.Boot
+	}
+	var refusals error
+	for rest := data.Message; len(rest) > 0; {
+		var m message
+		var err error
+		if rest, err = wire.DecodeFirst(rest, &m); err == nil {
+			err = e.take(l, &m)
+		}
+		refusals = cmp.Or(refusals, err)
+		e.settle()
+	}
+	return refusals
+}
+
+func (e *Engine) take(l *link, m *message) error {
+	if err := e.vet(l.seat, m); err != nil {
+		return err
 	}
 	if t := m.Token; t != nil && t.Phase == flow.Calling && !slices.Contains(l.served, t.Call.Service) {
 		l.served = append(l.served, t.Call.Service)
@@ -171,14 +191,14 @@ func (e *Engine) accept(l *link, data *Data) error {
 	if m.Delegation != nil {
 		return e.takeDelegation(m.Delegation)
 	}
-	e.deliver(l.seat, &m, l.Boot != e.meta.Boot)
+	e.deliver(l.seat, m, l.Boot != e.meta.Boot)
 	return nil
 }
 
 func (e *Engine) deliver(from wire.Seat, m *message, doubt bool) {
 	switch {
 	case m.Token != nil:
-		e.arrive(m.Token, doubt)
+		e.arrive(m.Token, from, doubt)
 	case m.Notice != nil:
 		e.noticed(m.Notice)
 	case m.Forget != "":
@@ -240,7 +260,8 @@ func (e *Engine) trim(l *link, mark uint64) {
 	}
 }
 
-// send puts a message in the outbox to a seat. Service names the call that it carries, if any.
+// send puts a message in the outbox to a seat. Service names the call that it carries, if any. The
+// messages of one batch share a number and a record, which is most of what each would cost.
 func (e *Engine) send(to wire.Seat, m *message, service string) {
 	if to == e.seat {
 		e.deliver(to, m, false)
@@ -250,8 +271,12 @@ func (e *Engine) send(to wire.Seat, m *message, service string) {
 	if l.closed() {
 		return
 	}
-	l.Highest++
-	e.put(outboxPrefix(to)+number(l.Highest), m)
+	if len(l.bundle) == 0 {
+		l.Highest++
+	}
+	if l.bundle = wire.Append(l.bundle, m); len(l.bundle) >= bundleBytes {
+		e.storeBundle(l)
+	}
 	if service != "" {
 		l.calls = append(l.calls, boundCall{l.Highest, service})
 		l.unacked[service]++
@@ -259,6 +284,13 @@ func (e *Engine) send(to wire.Seat, m *message, service string) {
 	e.urgent = e.urgent || l.canSend()
 	if !l.pursuing {
 		e.pursue(l)
+	}
+}
+
+func (e *Engine) storeBundle(l *link) {
+	if len(l.bundle) > 0 {
+		e.store.Put(outboxPrefix(l.seat)+number(l.Highest), l.bundle)
+		l.bundle = nil
 	}
 }
 
@@ -283,6 +315,7 @@ func (e *Engine) probe(l *link) {
 
 // flush adds to the batch the link's state, and the frames that may leave with its commit.
 func (e *Engine) flush(l *link) {
+	e.storeBundle(l)
 	if l.linkState != l.saved {
 		e.put(linkKey(l.seat), &l.linkState)
 		l.saved = l.linkState

@@ -12,7 +12,7 @@ import (
 )
 
 // When a seat is lost, every other closes its link to it, turns round the tokens that could only have
-// reported there, and holds an inquiry into the instances whose home it is.
+// reported there, and holds an inquiry into the tokens that were to report to it.
 
 // closeLinks shuts the links to the seats that the chart has given up.
 func (e *Engine) closeLinks() {
@@ -41,6 +41,7 @@ func (e *Engine) noteLosses(losses []seating.Loss) {
 }
 
 func (e *Engine) shut(l *link) {
+	e.storeBundle(l)
 	e.trim(l, l.Highest)
 	l.gone, l.connected, l.ready, l.down, l.stops, e.urgent = true, false, false, true, nil, true
 }

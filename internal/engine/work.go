@@ -24,7 +24,8 @@ type work struct {
 	bound     *flow.Call // the call that another seat has just handed to this one
 	vouched   bool       // that seat has it on disk, so it need not wait for the commit here
 	run       *run
-	entry     *Entry // of its last attempt, kept for a moment in case a hand-off can share it
+	entry     *Entry    // of its last attempt, kept for a moment in case a hand-off can share it
+	from      wire.Seat // that has just handed it over
 }
 
 func (w *work) key() string {
@@ -102,6 +103,10 @@ func (e *Engine) drop(w *work) {
 // advance moves a token as far as it can go here, and parks it or hands it on.
 func (e *Engine) advance(w *work) {
 	t := w.Token
+	if w.from != 0 && (e.resident[w.key()] != nil || e.store.Overlay.Get(w.key()) != nil) {
+		e.stray(w, strayTwin)
+		return
+	}
 	e.heedTombstones(t)
 	e.heedLosses(t)
 	if e.fuel <= 0 && t.Runnable() {
@@ -161,6 +166,8 @@ func (e *Engine) serve(w *work) {
 	switch t := w.Token; {
 	case t.Phase == flow.Calling:
 		e.route(w)
+	case e.homeless(t):
+		e.stray(w, strayInstance)
 	case t.Phase == flow.Gathering:
 		e.gather(w)
 	case t.Phase == flow.Sleeping:
@@ -180,7 +187,7 @@ func (e *Engine) serve(w *work) {
 	case t.Phase == flow.Done:
 		e.conclude(w)
 	default:
-		panic(fmt.Sprintf("token %s/%s is loose in phase %d", t.Instance, t.Branch, t.Phase))
+		panic(damaged(fmt.Errorf("token %s/%s is loose in phase %d", t.Instance, t.Branch, t.Phase)))
 	}
 }
 
@@ -203,8 +210,8 @@ func (e *Engine) handOff(w *work, to wire.Seat) {
 }
 
 // arrive takes over a token from another seat. Doubt says that it may have been here before a crash.
-func (e *Engine) arrive(t *flow.Token, doubt bool) {
-	w := &work{Token: t}
+func (e *Engine) arrive(t *flow.Token, from wire.Seat, doubt bool) {
+	w := &work{Token: t, from: from}
 	if t.Phase == flow.Calling {
 		w.bound = t.Call
 		if doubt && !t.Call.Guarded() {

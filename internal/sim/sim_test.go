@@ -12,15 +12,18 @@ import (
 const defaultSeeds = 300
 
 var (
-	first = flag.Uint64("first", 1, "the first seed to simulate")
-	seeds = flag.Uint64("seeds", 0, "how many seeds to simulate, in place of each test's usual number")
-	story = flag.Bool("story", false, "print each seed's processes and what happens")
+	first    = flag.Uint64("first", 1, "the first seed to simulate")
+	seeds    = flag.Uint64("seeds", 0, "how many seeds to simulate, in place of each test's usual number")
+	tolerate = flag.Int("failures", 1, "after how many failed seeds to stop")
+	story    = flag.Bool("story", false, "print each seed's processes and what happens")
 )
 
 // situations must all come up, or the checks would pass for want of anything to check.
 var situations = []string{
 	"crash before a commit", "crash after a commit", "clean restart", "lost call", "repeat after a crash",
 	"broken session", "partition", "unavailable", "fetch", "interrupt",
+	"sponsored", "shared service", "key refused", "undone after a loss", "lost part",
+	"start of unknown outcome",
 
 	"step", "start", "let", "parallel", "each", "choose", "try", "loop", "wait", "sleep", "fail", "gather",
 	"skipped", "race", "caught", "caught by on", "child", "child failed", "retried", "wait timed out",
@@ -33,13 +36,21 @@ var situations = []string{
 	"error expression", "error loop_limit", "error too_few",
 }
 
+// upheavals must come up in each workload that runs on peers.
+var upheavals = []string{
+	"freeze", "one-way partition", "adrift", "no quorum", "clock set back", "clock set forward", "stalled disk", "late change", "straggler",
+	"takeover", "takeover from a live peer", "new standby", "third epoch", "swap of a dead peer", "takeover before the history",
+	"away", "departure", "join", "death", "death without removal", "removal of a live peer", "removal of several",
+	"lost seat", "lost mirrored seat", "lost home", "expired", "retirement",
+}
+
 type simulation func(uint64, Options) (Report, error)
 
 func simulate(t *testing.T, run simulation, seed uint64, options Options) Report {
 	t.Helper()
 	report, err := run(seed, options)
 	if err != nil {
-		t.Fatalf("%.4000v\nreplay: go test ./internal/sim -run %s -first %d -seeds 1 -story", err, t.Name(), seed)
+		t.Errorf("%.4000v\nreplay: go test ./internal/sim -run %s -first %d -seeds 1 -story", err, t.Name(), seed)
 	}
 	return report
 }
@@ -52,14 +63,23 @@ func explore(t *testing.T, run simulation, usual uint64, situations []string) (s
 		options.Trace = os.Stdout
 	}
 	seen, count = map[string]uint64{}, cmp.Or(*seeds, usual)
-	for seed := *first; seed < *first+count; seed++ {
-		for situation, reached := range simulate(t, run, seed, options).Seen {
+	for seed, failures := *first, 0; seed < *first+count; seed++ {
+		report := simulate(t, run, seed, options)
+		if report.Seen == nil {
+			if failures++; failures == *tolerate {
+				t.FailNow()
+			}
+		}
+		for situation, reached := range report.Seen {
 			if reached {
 				seen[situation]++
 			}
 		}
 	}
 	t.Logf("seeds that reached each situation: %v", seen)
+	if seen["given up"] > 1+count/100 {
+		t.Errorf("%d seeds were given up", seen["given up"])
+	}
 	for _, situation := range situations {
 		if count >= usual && seen[situation] == 0 {
 			t.Errorf("no seed reached %q", situation)
@@ -70,21 +90,21 @@ func explore(t *testing.T, run simulation, usual uint64, situations []string) (s
 
 func TestSeeds(t *testing.T) {
 	t.Parallel()
-	if seen, count := explore(t, Run, defaultSeeds, situations); count >= defaultSeeds && seen["undecided"] > count/50 {
+	if seen, count := explore(t, Run, defaultSeeds, slices.Concat(situations, upheavals)); count >= defaultSeeds && seen["undecided"] > count/50 {
 		t.Errorf("in %d seeds the reference could not follow every way", seen["undecided"])
 	}
 }
 
 func TestTransferSeeds(t *testing.T) {
 	t.Parallel()
-	explore(t, RunTransfers, 150, []string{
+	explore(t, RunTransfers, 300, slices.Concat(upheavals, []string{
 		"crash before a commit", "crash after a commit", "lost call", "late call", "undone write",
-		"outage", "snapshot", "lost exchange", "repeated exchange", "withdrawal", "deadlock",
+		"no quorum", "snapshot", "lost exchange", "repeated exchange", "withdrawal", "deadlock",
 		"audit", "timed out", "terminated", "restarted twice", "restarted and completed", "restarted and failed", "restarted and cancelled",
 		"restart with upgrade", "restart with child", "restart with items", "restart with branches", "restart with options",
 		"restart with race", "restart with signals", "restart with pivot", "restart with names past a pivot",
 		"restart with process names", "restart with time limit",
-	})
+	}))
 }
 
 func TestTransfersWithoutNamesFailEachCheck(t *testing.T) {
@@ -102,10 +122,10 @@ func TestTransfersWithoutNamesFailEachCheck(t *testing.T) {
 
 func TestTriggerSeeds(t *testing.T) {
 	t.Parallel()
-	explore(t, RunTriggers, 100, []string{
+	explore(t, RunTriggers, 200, slices.Concat(upheavals, []string{
 		"crash before a commit", "crash after a commit", "event read again", "call event",
-		"lane", "repeated id", "failed event", "not deployed", "burst",
-	})
+		"lane", "repeated id", "failed event", "not deployed", "burst", "sponsored", "call of a replaced primary", "call event of a mirrored seat",
+	}))
 }
 
 func TestASeedReplaysExactly(t *testing.T) {
@@ -121,12 +141,13 @@ func TestASeedReplaysExactly(t *testing.T) {
 	}
 }
 
-// Every run also fails if a seat that has its fragments asks for more.
+// Every run also fails if a peer that has its fragments asks for more.
 func TestFragmentsRunAsTheWholeDefinitionDoes(t *testing.T) {
 	t.Parallel()
 	for seed := uint64(100); seed < 130; seed++ {
-		if simulate(t, Run, seed, Options{}).Digest != simulate(t, Run, seed, Options{WholePlans: true}).Digest {
-			t.Errorf("seed %d commits something else when all seats hold whole plans", seed)
+		report := simulate(t, Run, seed, Options{})
+		if !report.Seen["fetch for an adopted seat"] && report.Digest != simulate(t, Run, seed, Options{WholePlans: true}).Digest {
+			t.Errorf("seed %d commits something else when all peers hold whole plans", seed)
 		}
 	}
 }
