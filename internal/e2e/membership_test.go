@@ -33,7 +33,7 @@ func (p *peer) exits(code int, command string, words ...string) {
 	contains(p.t, run.Output(), words...)
 }
 
-func contains(t *testing.T, text string, words ...string) {
+func contains(t testing.TB, text string, words ...string) {
 	t.Helper()
 	for _, word := range words {
 		if !strings.Contains(text, word) {

@@ -8,5 +8,6 @@
 //   - libp2p. Frames and gossip take a millisecond and calls no time. Sessions and connections end
 //     after transport.IdleTime. The heartbeats of sessions and TCP's keep-alives are not counted.
 //   - Gossipsub. News goes to all connected listeners, each of which passes it to six of its own.
+//     Its own control messages are not counted.
 //   - The goroutines of packages node, repo and metadata, disks, signatures and services.
 package scale

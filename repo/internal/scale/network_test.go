@@ -55,6 +55,7 @@ type traffic struct {
 	frames, metadata int // all
 	backbone         int // those to or from a voter
 	ordinary         int // those to or from an ordinary peer, for each end that is one
+	reports          int // of load
 	bytes            int // of those with the backbone
 }
 

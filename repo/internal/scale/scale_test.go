@@ -41,6 +41,7 @@ func measure(t testing.TB, size int) (flat, growing figures) {
 	w.run(2*transport.IdleTime + idleSeconds*time.Second) // for sessions to end, and then connections
 	idle := w.count(func() { w.run(idleSeconds * time.Second) })
 	flat["conns-idle"], _ = w.connections()
+	flat["reports/step"] = per(busy.reports, steps)
 	flat["frames/step"] = per(busy.frames, steps)
 	flat["metadata-msgs/step"] = per(busy.metadata-idle.metadata*busySeconds/idleSeconds, steps)
 	flat["idle-msgs/s"] = per(idle.ordinary, idleSeconds*len(w.ordinary))
@@ -69,6 +70,9 @@ func TestAnOrdinaryPeerDoesNotFollowTheSizeOfItsCluster(t *testing.T) {
 		if value <= 0 || value > slack*small[unit] {
 			t.Errorf("%s: %.2f among 40 peers, and %.2f among 120", unit, small[unit], value)
 		}
+	}
+	if large["reports/step"] >= 1 {
+		t.Errorf("a lightly loaded provider reports its load %.2f times for each step", large["reports/step"])
 	}
 	if large["conns-idle"] > voters {
 		t.Errorf("an idle peer has %.2f connections, and needs only the %d voters", large["conns-idle"], voters)

@@ -30,7 +30,7 @@ const (
 	providersPer = 2 // service
 	stepsPer     = 3 // process
 	serviceTime  = 20 * time.Millisecond
-	concurrency  = 8
+	concurrency  = 16
 	input        = `{"order":1}`
 )
 
