@@ -20,7 +20,8 @@ type ownServices struct {
 	mu      sync.Mutex
 	offered map[string]bool
 	loads   map[string]call.Load
-	serial  int64 // of the last report
+	delayed map[string]bool // the services whose light load is yet to be reported
+	serial  int64           // of the last report
 }
 
 func (r *repo) Offer(ctx context.Context, offers []call.Offer) error {
@@ -99,7 +100,7 @@ func (r *repo) publishOffers(wanted map[string][]byte) (topics []string, err err
 func (r *repo) resumeOffers() error {
 	r.own.mu.Lock()
 	defer r.own.mu.Unlock()
-	r.own.offered, r.own.loads = map[string]bool{}, map[string]call.Load{}
+	r.own.offered, r.own.delayed, r.own.loads = map[string]bool{}, map[string]bool{}, map[string]call.Load{}
 	var reports []record.Record
 	for _, topic := range r.replica.Topics() {
 		kind, service := schema.SplitTopic(topic)
@@ -115,9 +116,27 @@ func (r *repo) PublishLoad(service string, load call.Load) {
 	r.own.mu.Lock()
 	defer r.own.mu.Unlock()
 	before := r.own.loads[service]
-	if r.own.loads[service] = load; load.Broken != before.Broken {
+	r.own.loads[service] = load
+	list, _ := r.lists.peek(service)
+	switch self, _ := list.Find(r.Self().Seat); {
+	case load.Broken != before.Broken:
 		r.report(service, 0)
-	} else if r.own.offered[service] {
+	case !schema.Light(before, load, self.Concurrency):
+		r.mention(service)
+	case !r.own.delayed[service]:
+		r.own.delayed[service] = true
+		time.AfterFunc(schema.LightDelay, func() {
+			r.own.mu.Lock()
+			defer r.own.mu.Unlock()
+			delete(r.own.delayed, service)
+			r.mention(service)
+		})
+	}
+}
+
+// mention is report for a mere change of load, which the backbone need not hear of now. It needs r.own.mu.
+func (r *repo) mention(service string) {
+	if r.own.offered[service] {
 		_ = r.replica.Mention(r.nextReport(service, 0)) // it fails only once the replica is closed
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/seating"
 	"github.com/osiris-hdb/osiris/repo/internal/ticket"
@@ -57,4 +58,18 @@ func TestAJoinOutlastsAContactThatIsSilentAtFirst(t *testing.T) {
 	invitation := must(ticket.Parse(hub.ticket(time.Hour)))
 	invitation.Contacts[0].Addrs = []string{door.Addr().String()}
 	newPeer(t, cluster.Config{Name: "late", Ticket: invitation.Encode()}).up()
+}
+
+func TestALightLoadIsReportedLateAndOnce(t *testing.T) {
+	t.Parallel()
+	hub := found(t, "hub")
+	hub.ok(hub.Offer(t.Context(), []call.Offer{{Service: "a", Concurrency: 64}}))
+	reported := func() int { return hub.readProviders("a").Providers[0].Load.Calls }
+	hub.PublishLoad("a", call.Load{Calls: 16})
+	same(t, "a heavy load", reported(), 16)
+	for _, calls := range []int{1, 2, 3} {
+		hub.PublishLoad("a", call.Load{Calls: calls})
+		same(t, "a load that is no longer heavy, or the last", reported() == 1 || calls == 3, true)
+	}
+	eventually(t, "the last is reported", func() bool { return reported() == 3 })
 }

@@ -30,7 +30,7 @@ type queue struct {
 	cursor   uint64  // the serial of the last queued call that was started
 
 	// Which of its alarms are set.
-	publishing, idling, pacing, shedding, sharing bool
+	publishing, pacing, shedding, sharing bool
 }
 
 func (e *Engine) queue(name string) *queue {

@@ -10,9 +10,6 @@ import (
 const (
 	// publishEvery is the least time between two reports of load that flaps around a threshold.
 	publishEvery = 100 * time.Millisecond
-	// publishLightEvery is the same while under a quarter of the places are taken. Otherwise each call
-	// of a mostly idle provider would cost two reports to all its subscribers.
-	publishLightEvery = 2 * time.Second
 	// A broken service is rested for a time that doubles from the first of these to the second.
 	shortestRest = 500 * time.Millisecond
 	longestRest  = 8 * time.Second
@@ -109,8 +106,6 @@ func (e *Engine) review(q *queue) {
 	case s.published.Broken == e.works(s):
 		e.publish(s)
 	case q.publishing || !loadbalance.Crossed(figures(s.published), figures(s.load())):
-	case 4*max(s.published.Calls, s.load().Calls) < s.Concurrency:
-		e.once(&q.idling, publishLightEvery, func() { e.publish(s) })
 	case wait <= 0:
 		e.publish(s)
 	default:

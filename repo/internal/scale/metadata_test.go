@@ -26,6 +26,8 @@ type metadata struct {
 	listening []string
 	pace      replica.Pace
 	rounds    int
+	latest    call.Load // of its one service
+	delayed   bool      // that is yet to be reported
 
 	needs       schema.Needs
 	plans       map[string]*plan.Process // by hash
@@ -150,9 +152,22 @@ func (p *peer) keep(part *plan.Process) {
 	}
 }
 
-func (p *peer) report(service string, load call.Load) record.Record {
-	report := schema.Report{Load: load, Serial: p.now.UnixNano()}
-	return record.Record{ID: schema.ProviderID(schema.LoadClass, service, p.id), Value: wire.Encode(report)}
+func (p *peer) publishLoad(service string, load call.Load) {
+	mention := func() {
+		p.traffic.reports++
+		report := wire.Encode(schema.Report{Load: p.latest, Serial: p.now.UnixNano()})
+		p.must(p.replica.Mention(record.Record{ID: schema.ProviderID(schema.LoadClass, service, p.id), Value: report}))
+	}
+	before := p.latest
+	if p.latest = load; !schema.Light(before, load, concurrency) {
+		mention()
+	} else if !p.delayed {
+		p.delayed = true
+		p.after(schema.LightDelay, func() {
+			p.delayed = false
+			mention()
+		})
+	}
 }
 
 // holdings counts what the replica would give to one that lacks it all, with subscriptions and tombstones.

@@ -85,8 +85,7 @@ func (p *peer) carryOut(effects seats.Effects) {
 		})
 	}
 	for _, news := range effects.Loads {
-		p.traffic.reports++
-		p.must(p.replica.Mention(p.report(news.Service, news.Load)))
+		p.publishLoad(news.Service, news.Load)
 	}
 	for _, batch := range effects.Released {
 		for _, instance := range batch.Settled {

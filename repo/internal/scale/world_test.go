@@ -30,7 +30,7 @@ const (
 	providersPer = 2 // service
 	stepsPer     = 3 // process
 	serviceTime  = 20 * time.Millisecond
-	concurrency  = 16
+	concurrency  = 64 // the default
 	input        = `{"order":1}`
 )
 

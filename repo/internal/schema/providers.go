@@ -3,6 +3,7 @@ package schema
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/cluster"
@@ -10,6 +11,15 @@ import (
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
+
+// LightDelay is how long the report of a light load waits for later ones. Otherwise each call of a
+// mostly idle provider would cost two reports to all its subscribers.
+const LightDelay = 2 * time.Second
+
+// Light tells whether under a quarter of a provider's places are taken, before and after a change.
+func Light(before, after call.Load, concurrency int) bool {
+	return 4*max(before.Calls, after.Calls) < concurrency
+}
 
 // ProviderList is a service's topic, decoded.
 type ProviderList struct {
