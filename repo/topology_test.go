@@ -60,16 +60,16 @@ func TestAJoinOutlastsAContactThatIsSilentAtFirst(t *testing.T) {
 	newPeer(t, cluster.Config{Name: "late", Ticket: invitation.Encode()}).up()
 }
 
-func TestALightLoadIsReportedLateAndOnce(t *testing.T) {
+func TestOnlyALightLoadWaitsToBeReported(t *testing.T) {
 	t.Parallel()
 	hub := found(t, "hub")
 	hub.ok(hub.Offer(t.Context(), []call.Offer{{Service: "a", Concurrency: 64}}))
 	reported := func() int { return hub.readProviders("a").Providers[0].Load.Calls }
 	hub.PublishLoad("a", call.Load{Calls: 16})
 	same(t, "a heavy load", reported(), 16)
-	for _, calls := range []int{1, 2, 3} {
-		hub.PublishLoad("a", call.Load{Calls: calls})
-		same(t, "a load that is no longer heavy, or the last", reported() == 1 || calls == 3, true)
-	}
+	hub.PublishLoad("a", call.Load{Calls: 1})
+	same(t, "its end", reported(), 1)
+	hub.PublishLoad("a", call.Load{Calls: 2})
+	hub.PublishLoad("a", call.Load{Calls: 3})
 	eventually(t, "the last is reported", func() bool { return reported() == 3 })
 }

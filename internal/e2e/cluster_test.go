@@ -83,10 +83,11 @@ func (p *peer) up(flags ...string) {
 	p.t.Helper()
 	args := slices.Concat([]string{"up", "--name", p.name, "--data", p.dir}, p.flags, flags)
 	p.Process = testbed.Start(p.t, "peer "+p.name, p.command(testbed.Binary(p.t), args...))
-	p.awaitReady()
+	p.connect()
 }
 
-func (p *peer) awaitReady() {
+// connect waits until the peer is ready.
+func (p *peer) connect() {
 	p.t.Helper()
 	p.awaitLog("is ready: API at")
 	endpoint, err := api.ReadEndpoint(p.dir)

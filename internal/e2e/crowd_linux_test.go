@@ -81,7 +81,7 @@ func (c *crowd) launch(number int, flags ...string) *peer {
 // as up, and the backbone has its voters.
 func (c *crowd) join(size int) time.Duration {
 	founder := c.launch(0, "--bootstrap")
-	founder.awaitReady()
+	founder.connect()
 	ticket, err := founder.client.Invite(c.b.Context(), time.Hour)
 	testbed.Must(c.b, err)
 	began, peers := time.Now(), map[string]*peer{founder.name: founder}
@@ -90,7 +90,7 @@ func (c *crowd) join(size int) time.Duration {
 		peers[p.name] = p
 	}
 	for _, p := range peers {
-		p.awaitReady()
+		p.connect()
 	}
 	voters := 3
 	if size >= 7 {
