@@ -9,8 +9,7 @@ import (
 )
 
 const (
-	// downPatience is the wait for a peer that was out of reach when last tried. Had it come back,
-	// it would most likely have connected.
+	// downPatience is the wait for a sign of life from a peer that was out of reach when last tried.
 	downPatience = 250 * time.Millisecond
 	livePatience = time.Minute // for a peer that answers but does not finish
 )
@@ -19,6 +18,9 @@ func (r *replica) Flush(ctx context.Context, topics ...string) error {
 	// Stored first: a crash must not leave others with a change that its writer has forgotten.
 	if err := r.settle(ctx); err != nil || len(topics) == 0 {
 		return err
+	}
+	if len(topics) == 1 && r.store.IsCommon(topics[0]) {
+		return r.flushCommon(ctx)
 	}
 	var visited sync.Map
 	var visits sync.WaitGroup
@@ -35,6 +37,16 @@ func (r *replica) Flush(ctx context.Context, topics ...string) error {
 	return r.finish(ctx)
 }
 
+// flushCommon shares its visits with other flushes, or many joins at once would each visit all members.
+func (r *replica) flushCommon(ctx context.Context) error {
+	var visits sync.WaitGroup
+	for _, peer := range r.core.Audience(r.config.Common) {
+		visits.Go(func() { _ = r.partner(peer).flusher.Run(ctx) }) // finish tells why it gave up
+	}
+	visits.Wait()
+	return r.finish(ctx)
+}
+
 func (r *replica) Refresh(ctx context.Context, topics ...string) error {
 	var visits sync.WaitGroup
 	for _, source := range r.core.Others(r.config.Sources()) {
@@ -46,12 +58,13 @@ func (r *replica) Refresh(ctx context.Context, topics ...string) error {
 
 // visit reconciles with a peer if it is in reach, and otherwise leaves it to repair.
 func (r *replica) visit(ctx context.Context, peer transport.PeerID, topics []string, flush bool) (subscribers []transport.PeerID) {
-	patience := livePatience
-	if r.core.Down(peer) {
-		patience = downPatience
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, livePatience)
 	defer cancel()
+	defer time.AfterFunc(downPatience, func() {
+		if r.core.Down(peer) {
+			cancel()
+		}
+	}).Stop()
 	defer context.AfterFunc(r.ctx, cancel)()
 	subscribers, _ = r.core.Reconcile(link{r, ctx}, peer, topics, flush)
 	return subscribers

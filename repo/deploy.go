@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/api"
@@ -12,8 +13,8 @@ import (
 	"github.com/osiris-hdb/osiris/internal/record"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
-	"github.com/osiris-hdb/osiris/process"
 	"github.com/osiris-hdb/osiris/repo/internal/backbone"
+	"github.com/osiris-hdb/osiris/repo/internal/schema"
 )
 
 const (
@@ -27,6 +28,7 @@ const (
 type publisher struct {
 	mu        sync.Mutex
 	published map[string]uint64 // the index last published, by process
+	flushed   atomic.Uint64     // the index of the roster that was last sent to all members
 }
 
 func (r *repo) Deploy(ctx context.Context, processes []*plan.Process) ([]api.Deployed, error) {
@@ -100,8 +102,8 @@ func (r *repo) Undeploy(ctx context.Context, process string) error {
 	return nil
 }
 
-// awaitSpread waits until the peers in reach have the roster and those processes. The change is
-// committed, so a failure is no error: digests will carry it.
+// awaitSpread waits until the peers in reach have those processes, or with none the roster. The change
+// is committed, so a failure is no error: digests will carry it.
 func (r *repo) awaitSpread(ctx context.Context, processes ...string) {
 	if _, err := r.spreadRoute.Insist(ctx, processes, backbone.Patience); err != nil {
 		r.log.Warn("a change is committed, but some peers may hear of it late", "reason", err)
@@ -113,29 +115,32 @@ func (r *repo) spread(ctx context.Context, _ transport.PeerID, names []string) (
 	if err := r.publishAgreed(); err != nil {
 		return struct{}{}, err
 	}
+	if len(names) == 0 {
+		return struct{}{}, r.replica.Flush(ctx, schema.RosterTopic)
+	}
 	slices.Sort(names)
-	topics := []string{rosterTopic}
+	var topics []string
 	_, processes := r.backbone.Agreed()
 	for _, p := range processes {
 		if _, named := slices.BinarySearch(names, p.Name); named {
-			topics = append(topics, processTopics+p.Name)
+			topics = append(topics, schema.ProcessTopics+p.Name)
 			for _, service := range p.Services {
-				topics = append(topics, fragmentTopics+service)
+				topics = append(topics, schema.FragmentTopics+service)
 			}
 		}
 	}
 	slices.Sort(topics)
 	topics = slices.Compact(topics)
-	if err := r.replica.Flush(ctx, topics...); err != nil || len(names) == 0 {
+	if err := r.replica.Flush(ctx, topics...); err != nil {
 		return struct{}{}, err
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, settleTime)
 	defer cancel()
 	var calls sync.WaitGroup
-	for _, m := range r.Members() {
-		if m.ID == r.host.ID() || r.host.Connected(m.ID) { // heartbeats keep the leader connected to all in reach
-			calls.Go(func() { _, _ = transport.Ask[struct{}](ctx, r.host, m.ID, settleCall, struct{}{}) })
+	for _, id := range append(r.replica.Audience(topics...), r.host.ID()) {
+		if id == r.host.ID() || r.host.Connected(id) { // heartbeats keep the leader connected to all in reach
+			calls.Go(func() { _, _ = transport.Ask[struct{}](ctx, r.host, id, settleCall, struct{}{}) })
 		}
 	}
 	calls.Wait()
@@ -156,8 +161,10 @@ func (r *repo) announce(ctx context.Context) {
 		}
 	}
 	complain(r.publishAgreed())
-	// A flush may wait for a dead member, and the next change must not.
-	r.spawn(func() { complain(r.replica.Flush(ctx, rosterTopic)) })
+	if held, _ := r.replica.Get(schema.RosterID); r.publisher.flushed.Swap(held.Version) != held.Version {
+		// A flush may wait for a dead member, and the next change must not.
+		r.spawn(func() { complain(r.replica.Flush(ctx, schema.RosterTopic)) })
+	}
 }
 
 // publishAgreed turns the backbone's state into records. Any leader makes the same ones, so a new
@@ -170,13 +177,13 @@ func (r *repo) publishAgreed() error {
 		return nil
 	}
 	_ = r.learnRoster(roster) // the others need it even if this peer cannot store it
-	records := []record.Record{{ID: rosterID, Version: roster.Index, Value: wire.Encode(roster)}}
+	records := []record.Record{{ID: schema.RosterID, Version: roster.Index, Value: wire.Encode(roster)}}
 	published := make(map[string]uint64, len(processes))
 	for _, p := range processes {
 		if published[p.Name] = p.Index; r.publisher.published[p.Name] == p.Index {
 			continue
 		}
-		more, err := recordsOf(p, r.backbone.Plan(p.Hash))
+		more, err := schema.RecordsOf(p, r.backbone.Plan(p.Hash))
 		if err != nil {
 			return fmt.Errorf("version %d of process %q: %w", p.Number, p.Name, err)
 		}
@@ -187,31 +194,4 @@ func (r *repo) publishAgreed() error {
 	}
 	r.publisher.published = published
 	return nil
-}
-
-// recordsOf returns a process's definition and fragments, with tombstones for those that are gone.
-func recordsOf(p backbone.Process, encoded []byte) ([]record.Record, error) {
-	var whole *plan.Process // a recovery may have lost that of an undeployed process
-	if !p.Undeployed {
-		var err error
-		if whole, err = plan.Decode(encoded); err != nil {
-			return nil, err
-		}
-	}
-	recordOf := func(id record.ID, part *plan.Process) record.Record {
-		if part == nil {
-			return record.Record{ID: id, Version: p.Index, Deleted: true}
-		}
-		value := deployment{Number: p.Number, Deployed: p.Deployed, Plan: wire.Encode(part)}
-		return record.Record{ID: id, Version: p.Index, Value: wire.Encode(value)}
-	}
-	records := []record.Record{recordOf(definitionID(p.Name), whole)}
-	for _, service := range p.Services {
-		var part *plan.Process
-		if whole != nil {
-			part = process.Fragment(whole, service)
-		}
-		records = append(records, recordOf(fragmentID(p.Name, service), part))
-	}
-	return records, nil
 }
