@@ -1,0 +1,61 @@
+package node
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+)
+
+// stamping is a service whose output is its input with one letter changed, so that no two steps have the same value.
+func stamping(peer byte) Service {
+	return Func(fmt.Sprintf("on.%c", peer), func(_ context.Context, v json.RawMessage) (json.RawMessage, error) {
+		v[bytes.IndexByte(v, ':')+2] = peer
+		return v, nil
+	})
+}
+
+// document is a value of about that size, most of it a file in base64.
+func document(size int) []byte {
+	file := make([]byte, size/4*3)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(file) // it cannot fail
+	return fmt.Appendf(nil, `{"by":"-","file":"%s"}`, base64.StdEncoding.EncodeToString(file))
+}
+
+// BenchmarkLarge passes large values through five peers. Small instances take the same way at 100 a
+// second: alone, then beside one large instance after another, without pause.
+func BenchmarkLarge(b *testing.B) {
+	home := start(b, loopback(b, "a", nil, stamping('a')))
+	for _, peer := range []byte("bcde") {
+		start(b, loopback(b, string(peer), home, stamping(peer)))
+	}
+	deploy(b, home, chainOf("p", "bcdea", "LAST"))
+	small := document(200)
+	smalls := func() latencies {
+		return openLoop(100, window(3*time.Second), func(int) { completeAs(b, home, "p", small) })
+	}
+	completeAs(b, home, "p", small)
+	for _, kib := range []int{100, 1024} {
+		b.Run(fmt.Sprint(kib, "KiB"), func(b *testing.B) {
+			large := document(kib << 10)
+			alone, cpu := smalls(), cpuTime()
+			var beside latencies
+			done, stop := closedLoop(1, func() { completeAs(b, home, "p", large) })
+			for b.Loop() {
+				beside = smalls()
+			}
+			stop()
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(done.Load())*float64(kib)/1024/b.Elapsed().Seconds(), "MiB/s")
+			b.ReportMetric((cpuTime()-cpu).Seconds()*1000/float64(done.Load()), "cpu-ms/large")
+			b.ReportMetric(alone.ms(50), "alone-p50-ms")
+			b.ReportMetric(beside.ms(50)/alone.ms(50), "p50-times")
+			b.ReportMetric(alone.ms(99), "alone-p99-ms")
+			b.ReportMetric(beside.ms(99)/alone.ms(99), "p99-times")
+		})
+	}
+}
