@@ -23,7 +23,7 @@ var situations = []string{
 	"crash before a commit", "crash after a commit", "clean restart", "lost call", "repeat after a crash",
 	"broken session", "partition", "unavailable", "fetch", "interrupt",
 	"sponsored", "shared service", "key refused", "undone after a loss", "lost part",
-	"start of unknown outcome", "call of a replaced primary",
+	"start of unknown outcome",
 
 	"step", "start", "let", "parallel", "each", "choose", "try", "loop", "wait", "sleep", "fail", "gather",
 	"skipped", "race", "caught", "caught by on", "child", "child failed", "retried", "wait timed out",
@@ -38,7 +38,7 @@ var situations = []string{
 
 // upheavals must come up in each workload that runs on peers.
 var upheavals = []string{
-	"freeze", "one-way partition", "adrift", "no quorum", "clock set back", "clock set forward", "stalled disk", "late change",
+	"freeze", "one-way partition", "adrift", "no quorum", "clock set back", "clock set forward", "stalled disk", "late change", "straggler",
 	"takeover", "takeover from a live peer", "new standby", "third epoch", "swap of a dead peer", "takeover before the history",
 	"away", "departure", "join", "death", "death without removal", "removal of a live peer", "removal of several",
 	"lost seat", "lost mirrored seat", "lost home", "expired", "retirement",
@@ -77,6 +77,9 @@ func explore(t *testing.T, run simulation, usual uint64, situations []string) (s
 		}
 	}
 	t.Logf("seeds that reached each situation: %v", seen)
+	if seen["given up"] > 1+count/100 {
+		t.Errorf("%d seeds were given up", seen["given up"])
+	}
 	for _, situation := range situations {
 		if count >= usual && seen[situation] == 0 {
 			t.Errorf("no seed reached %q", situation)
@@ -121,7 +124,7 @@ func TestTriggerSeeds(t *testing.T) {
 	t.Parallel()
 	explore(t, RunTriggers, 200, slices.Concat(upheavals, []string{
 		"crash before a commit", "crash after a commit", "event read again", "call event",
-		"lane", "repeated id", "failed event", "not deployed", "burst", "sponsored", "call event of a mirrored seat",
+		"lane", "repeated id", "failed event", "not deployed", "burst", "sponsored", "call of a replaced primary", "call event of a mirrored seat",
 	}))
 }
 
