@@ -347,7 +347,7 @@ func (e *Engine) receipt(l *link) *Receipt {
 		r.Hello, r.Answer, r.Highest = true, !l.helloDue, l.Highest
 	}
 	for _, name := range l.served {
-		load := e.measure(e.service(name))
+		load := e.measureFor(l, e.service(name))
 		load.Broken = load.Broken || e.adopted
 		r.Loads = append(r.Loads, ServiceLoad{Service: name, Load: load})
 	}

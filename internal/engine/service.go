@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/call"
@@ -8,7 +9,8 @@ import (
 )
 
 const (
-	// publishEvery is the least time between two reports of load that flaps around a threshold.
+	// publishEvery is the time between two reports of load that flaps around a threshold. Each report
+	// goes to every provider of the service, so they share this rate.
 	publishEvery = 100 * time.Millisecond
 	// A broken service is rested for a time that doubles from the first of these to the second.
 	shortestRest = 500 * time.Millisecond
@@ -38,6 +40,7 @@ type service struct {
 	stamp       int64
 	published   call.Load
 	publishedAt time.Time
+	deterred    []*link // on which a receipt has said that it is full
 }
 
 // Provide replaces the services that this peer runs.
@@ -101,17 +104,46 @@ func (e *Engine) review(q *queue) {
 	figures := func(load call.Load) loadbalance.Candidate {
 		return loadbalance.Candidate{Calls: load.Calls, Concurrency: s.Concurrency, Took: load.Took}
 	}
-	switch wait := publishEvery - e.steady.Sub(s.publishedAt); {
-	case !s.registered:
-	case s.published.Broken == e.works(s):
-		e.publish(s)
-	case q.publishing || !loadbalance.Crossed(figures(s.published), figures(s.load())):
-	case wait <= 0:
-		e.publish(s)
-	default:
-		// A receipt may have told a sender of a load that is gone by then, so this publishes in any case.
-		e.once(&q.publishing, min(wait, publishEvery), func() { e.publish(s) })
+	load := s.load()
+	room := load.Calls < s.Concurrency
+	if room {
+		s.recallSenders()
 	}
+	switch {
+	case !s.registered:
+	case s.published.Broken == e.works(s), room && s.published.Calls >= s.Concurrency:
+		e.publish(s)
+	case !q.publishing && loadbalance.Crossed(figures(s.published), figures(load)):
+		e.publishInTurn(q)
+	}
+}
+
+func (e *Engine) publishInTurn(q *queue) {
+	providers, _ := e.world.Providers(q.Name)
+	pause := publishEvery * time.Duration(max(1, len(providers)))
+	if wait := pause - e.steady.Sub(q.publishedAt); wait <= 0 {
+		e.publish(q.service)
+	} else {
+		// A receipt may have told a sender of a load that is gone by then, so this publishes in any case.
+		e.once(&q.publishing, min(wait, pause), func() { e.publish(q.service) })
+	}
+}
+
+// measureFor is measure for a receipt.
+func (e *Engine) measureFor(l *link, s *service) call.Load {
+	load := e.measure(s)
+	if s.registered && load.Calls >= s.Concurrency && !slices.Contains(s.deterred, l) {
+		s.deterred = append(s.deterred, l)
+	}
+	return load
+}
+
+// recallSenders tells those that found the service full that it has room. They would not ask again.
+func (s *service) recallSenders() {
+	for _, l := range s.deterred {
+		l.receiptDue = true
+	}
+	s.deterred = s.deterred[:0]
 }
 
 // observe learns from an attempt how quick and how healthy the service is.
