@@ -120,7 +120,12 @@ func (p *peer) release(batch seats.Released) {
 func (p *peer) run(run engine.Run) {
 	id := run.ID
 	p.tasks.Add(1)
+	input := run.Input
 	done := func(outcome call.Outcome) {
+		if outcome.Kind == call.Succeeded {
+			p.volumes.Stage(input)
+			p.volumes.Stage(outcome.Output)
+		}
 		p.driver.Post(func(h *seats.Host) {
 			delete(p.runs, id)
 			h.Finished(id, outcome)

@@ -1,29 +1,36 @@
 package node
 
 import (
-	"bytes"
 	"context"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
+	"strconv"
 	"testing"
 	"time"
 )
 
-// stamping is a service whose output is its input with one letter changed, so that no two steps have the same value.
+// stamping is a service that changes its input all over, since a store keeps equal parts of values only once.
 func stamping(peer byte) Service {
 	return Func(fmt.Sprintf("on.%c", peer), func(_ context.Context, v json.RawMessage) (json.RawMessage, error) {
-		v[bytes.IndexByte(v, ':')+2] = peer
-		return v, nil
+		return stamp(v), nil
 	})
+}
+
+func stamp(document []byte) []byte {
+	for i := len(`{"file":"`); i < len(document)-32; i += 4 << 10 {
+		strconv.AppendUint(document[:i], rand.Uint64(), 36)
+	}
+	return document
 }
 
 // document is a value of about that size, most of it a file in base64.
 func document(size int) []byte {
 	file := make([]byte, size/4*3)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(file) // it cannot fail
-	return fmt.Appendf(nil, `{"by":"-","file":"%s"}`, base64.StdEncoding.EncodeToString(file))
+	return fmt.Appendf(nil, `{"file":"%s"}`, base64.StdEncoding.EncodeToString(file))
 }
 
 // BenchmarkLarge passes large values through five peers. Small instances take the same way at 100 a
@@ -44,7 +51,7 @@ func BenchmarkLarge(b *testing.B) {
 			large := document(kib << 10)
 			alone, cpu := smalls(), cpuTime()
 			var beside latencies
-			done, stop := closedLoop(1, func() { completeAs(b, home, "p", large) })
+			done, stop := closedLoop(1, func() { completeAs(b, home, "p", stamp(slices.Clone(large))) })
 			for b.Loop() {
 				beside = smalls()
 			}

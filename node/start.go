@@ -26,6 +26,7 @@ var errUnmirrored = api.Errorf(api.CodeUnavailable, "nothing was started: a proc
 
 // begin stores a new instance in the seat that suits its process. Started is called in the same event.
 func (p *peer) begin(ctx context.Context, start engine.Start, started func(engine.Instance)) error {
+	p.volumes.Stage(start.Input)
 	for began := time.Now(); ; {
 		seat, patience := p.plainSeat(), p.life
 		if start.Plan.Failover {

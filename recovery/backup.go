@@ -101,6 +101,7 @@ func split(bucket *bbolt.Bucket, p part, emit func(part) error) error {
 	}
 	size := 0
 	err := bucket.ForEach(func(key, value []byte) (err error) {
+		value = whole(bucket, key, value)
 		p.Writes = append(p.Writes, kv.Write{Key: string(key), Value: value})
 		if size += len(key) + len(value); size >= partSize {
 			err = emit(p)

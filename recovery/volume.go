@@ -24,6 +24,7 @@ func volumePrefix(volume kv.Volume) string { return fmt.Sprintf("%s%d/", volumeB
 // Volumes is the part of a store that holds the copies of seats.
 type Volumes struct {
 	db *bbolt.DB
+	turns
 	// Update commits; by default it is that of the store.
 	Update func(func(*bbolt.Tx) error) error
 }
@@ -33,7 +34,7 @@ func OpenVolumes(db *bbolt.DB) *Volumes { return &Volumes{db: db, Update: db.Upd
 
 // Commit makes all the changes durable, or none.
 func (v *Volumes) Commit(changes []kv.Change) error {
-	return v.Update(func(tx *bbolt.Tx) error { return apply(tx, changes) })
+	return v.commitInTurn(func(tx *bbolt.Tx) error { return apply(tx, changes) })
 }
 
 // View calls read with what has been committed.
@@ -49,7 +50,7 @@ func apply(tx *bbolt.Tx, changes []kv.Change) error {
 		prefix := volumePrefix(change.Volume)
 		if change.Drop {
 			for _, name := range bucketNames(tx, prefix) {
-				if err := tx.DeleteBucket(name); err != nil {
+				if err := dropTable(tx, name); err != nil {
 					return err
 				}
 			}
@@ -69,12 +70,7 @@ func write(tx *bbolt.Tx, prefix string, writes []kv.Write) (err error) {
 			}
 			bucket.FillPercent = fillPercent
 		}
-		if w.Value == nil {
-			err = bucket.Delete([]byte(w.Key))
-		} else {
-			err = bucket.Put([]byte(w.Key), w.Value)
-		}
-		if err != nil {
+		if err = putRecord(bucket, []byte(w.Key), w.Value); err != nil {
 			return err
 		}
 	}
@@ -123,7 +119,7 @@ func (v *view) bucket(key string) *bbolt.Bucket {
 
 func (v *view) Get(key string) []byte {
 	if bucket := v.bucket(key); bucket != nil {
-		return bucket.Get([]byte(key))
+		return getRecord(bucket, key)
 	}
 	return nil
 }
@@ -136,7 +132,7 @@ func (v *view) Ascend(from, to string) iter.Seq2[string, []byte] {
 		}
 		cursor := bucket.Cursor()
 		key, value := cursor.Seek([]byte(from))
-		for key != nil && string(key) < to && yield(string(key), value) {
+		for key != nil && string(key) < to && yield(string(key), whole(bucket, key, value)) {
 			key, value = cursor.Next()
 		}
 	}
@@ -156,7 +152,7 @@ func (v *view) Descend(from, to string) iter.Seq2[string, []byte] {
 		} else {
 			key, value = cursor.Prev()
 		}
-		for key != nil && string(key) >= from && yield(string(key), value) {
+		for key != nil && string(key) >= from && yield(string(key), whole(bucket, key, value)) {
 			key, value = cursor.Prev()
 		}
 	}
