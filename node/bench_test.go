@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/testbed"
 )
 
@@ -18,21 +16,11 @@ func threePeers(b *testing.B, process string) *Node {
 	return home
 }
 
-func complete(b *testing.B, home *Node, input string) {
-	instance, err := home.peer.Start(b.Context(), api.StartRequest{Process: "p", Input: []byte(input)}, time.Hour)
-	if err != nil || instance.Status != api.Completed {
-		b.Errorf("%s: %v, %v", instance.Status, instance.Error, err)
-	}
-}
+func complete(b *testing.B, home *Node, input string) { completeAs(b, home, "p", input) }
 
 // BenchmarkChain is the workload of `osiris bench` in one process and without HTTP, for profiling.
 func BenchmarkChain(b *testing.B) {
-	steps, previous := "", "input"
-	for i, peer := range "bcabc" {
-		steps += fmt.Sprintf("step \"s%d\" {\n service = \"on.%c\"\n input = %s\n}\n", i, peer, previous)
-		previous = fmt.Sprintf("step.s%d", i)
-	}
-	home := threePeers(b, "process \"p\" {\n"+steps+"}")
+	home := threePeers(b, chainOf("p", "bcabc", "LAST"))
 	input := `{"counter":0,"pad":"` + strings.Repeat("x", 178) + `"}`
 	b.SetParallelism(256)
 	b.ReportAllocs()

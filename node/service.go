@@ -1,6 +1,7 @@
 package node
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -57,7 +58,9 @@ func CallFrom(ctx context.Context) Call {
 func Func[In, Out any](name string, fn func(context.Context, In) (Out, error)) Service {
 	return Service{name: name, run: func(ctx context.Context, r call.Request) (json.RawMessage, error) {
 		var input In
-		if err := json.Unmarshal(r.Input, &input); err != nil {
+		if raw, ok := any(&input).(*json.RawMessage); ok {
+			*raw = bytes.Clone(r.Input)
+		} else if err := json.Unmarshal(r.Input, &input); err != nil {
 			return nil, service.Failure{Code: "bad_input", Message: err.Error()}
 		}
 		c := Call{Key: r.Key, Undoes: r.Undoes, Instance: r.Instance, Step: r.Step, Attempt: r.Attempt}
@@ -67,6 +70,9 @@ func Func[In, Out any](name string, fn func(context.Context, In) (Out, error)) S
 		}
 		if err != nil {
 			return nil, err
+		}
+		if raw, ok := any(&output).(*json.RawMessage); ok {
+			return *raw, nil // it is checked like any other output
 		}
 		text, err := json.Marshal(output)
 		if err != nil {

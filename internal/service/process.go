@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"sync"
 )
 
 // runProcess runs cmd until its own process ends, whatever that leaves in the background. The end of cmd's
@@ -68,9 +69,13 @@ func (c *capture) finish() {
 	<-c.done
 }
 
+var copyBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
 // copyUntil copies up to the marker, or to the end. The sink cannot fail.
 func copyUntil(sink io.Writer, from io.Reader, marker []byte) {
-	buffer := make([]byte, 32<<10)
+	pooled := copyBuffers.Get().(*[32 << 10]byte)
+	defer copyBuffers.Put(pooled)
+	buffer := pooled[:]
 	for held := 0; ; {
 		n, err := from.Read(buffer[held:])
 		data, _, found := bytes.Cut(buffer[:held+n], marker)

@@ -33,7 +33,11 @@ func readFrame(r *bufio.Reader, limit int) ([]byte, error) {
 	}
 	frame := []byte{}
 	for size := int(claimed); len(frame) < size; {
-		grown := make([]byte, min(size, max(bufferSize, growth*len(frame))))
+		next := size // steps are counted down from the end, so that the last does not copy nearly all
+		for next > max(bufferSize, growth*len(frame)) {
+			next = (next + growth - 1) / growth
+		}
+		grown := make([]byte, next)
 		if _, err := io.ReadFull(r, grown[copy(grown, frame):]); err != nil {
 			return nil, err
 		}

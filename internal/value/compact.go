@@ -1,6 +1,10 @@
 package value
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+)
 
 // isCompact reports whether text is one JSON value with no white space, within MaxDepth. That is what
 // most programs write, and this is several times quicker than encoding/json. It does not check UTF-8.
@@ -62,7 +66,7 @@ func skipString(text []byte, i int) int {
 	if byteAt(text, i) != '"' {
 		return invalid
 	}
-	for i++; i < len(text); i++ {
+	for i = skipPlain(text, i+1); i < len(text); i = skipPlain(text, i+1) {
 		switch c := text[i]; {
 		case c == '"':
 			return i + 1
@@ -80,6 +84,19 @@ func skipString(text []byte, i int) int {
 		}
 	}
 	return invalid
+}
+
+// skipPlain passes, eight at a time, bytes that mean nothing within a string. It may stop early.
+func skipPlain(text []byte, i int) int {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(text); i += 8 {
+		word := binary.LittleEndian.Uint64(text[i : i+8])
+		// An ASCII byte borrows only if it is below a space, or if the xor has made it zero.
+		if found := ((word - ones*' ') | ((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones)) &^ word & highBits; found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
+	}
+	return i
 }
 
 func skipNumber(text []byte, i int) int {

@@ -3,6 +3,7 @@ package value
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"testing"
 )
 
@@ -12,6 +13,11 @@ func FuzzIsCompact(f *testing.F) {
 		`"\u12g4"`, `"\u123`, `"\x"`, "\"\t\"", `"open`, `nul`, `truex`, `[1 ]`, `1 `, ``, `"\`,
 	} {
 		f.Add([]byte(text))
+	}
+	for c := range 256 { // at each place of a word
+		for at := range 9 {
+			f.Add(slices.Insert([]byte(`"é is not ASCII, and this is long"`), 1+at, byte(c)))
+		}
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var out bytes.Buffer

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math"
 	"reflect"
+	"slices"
 	"unsafe"
 )
 
@@ -68,7 +69,7 @@ func (r *reader) bytes() (json.RawMessage, bool) {
 		return nil, true
 	}
 	span, ok := r.span(majorBytes)
-	return append(make([]byte, 0, len(span)), span...), ok
+	return slices.Clip(append([]byte{}, span...)), ok
 }
 
 func readMap[V any](r *reader, into *map[string]V, readValue func(*reader) (V, bool)) bool {

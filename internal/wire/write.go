@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"encoding/json"
@@ -44,8 +45,16 @@ func appendBytes(out []byte, data json.RawMessage) []byte {
 	if data == nil {
 		return append(out, simpleNull)
 	}
-	return append(appendHead(out, majorBytes, uint64(len(data))), data...)
+	out = appendHead(out, majorBytes, uint64(len(data)))
+	if len(data) > max(largeBytes, len(out)/2, cap(out)-len(out)) { // with no room to spare, the next field would copy it again
+		return bytes.Join([][]byte{out, data, spare[:]}, nil)[:len(out)+len(data)]
+	}
+	return append(out, data...)
 }
+
+const largeBytes = 64 << 10
+
+var spare [scratchSize]byte
 
 func appendMap[V any](out []byte, m map[string]V, appendValue func([]byte, V) []byte) []byte {
 	keys := make([]string, 0, 8)
