@@ -132,10 +132,12 @@ func (b *backbone) checkSwap(swap seating.Swap) {
 		}
 	}
 	if source.Backfill != "" {
-		if old := b.peer(before.Primary); old.member() && (!swap.Seat.Mirrored() || !old.dead && !b.skewed) {
+		held := b.copyFor(before.Primary, before)
+		nothingToLose := held != nil && difference(held, source, historyTables) == ""
+		if old := b.peer(before.Primary); old.member() && (!swap.Seat.Mirrored() || !old.dead && !b.skewed && !nothingToLose) {
 			violated("seat %d goes on without its history, which %s still has", swap.Seat, old.name)
 		}
-		if old := b.copyFor(before.Primary, before); old == nil || difference(old, source, tableJournal) != "" {
+		if held == nil || difference(held, source, tableJournal) != "" {
 			r.traceless = true
 		}
 		r.forgetful, b.seen["takeover before the history"] = true, true
