@@ -45,7 +45,7 @@ func BenchmarkProviders(b *testing.B) {
 			done, stop := closedLoop(2*providerPlaces*size, func() { completeAs(b, home, "load", "null") })
 			defer stop()
 			time.Sleep(window(time.Second / 2))
-			before := done.Load()
+			before, cpu := done.Load(), cpuTime()
 			for b.Loop() {
 				time.Sleep(window(3 * time.Second))
 			}
@@ -55,6 +55,7 @@ func BenchmarkProviders(b *testing.B) {
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(rate, "calls/s")
+			b.ReportMetric((cpuTime()-cpu).Seconds()/b.Elapsed().Seconds(), "cores")
 			if ofOne > 0 {
 				b.ReportMetric(100*rate/ofOne/float64(size), "%linear")
 			}
