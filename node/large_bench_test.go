@@ -49,7 +49,9 @@ func BenchmarkLarge(b *testing.B) {
 	for _, kib := range []int{100, 1024} {
 		b.Run(fmt.Sprint(kib, "KiB"), func(b *testing.B) {
 			large := document(kib << 10)
-			alone, cpu := smalls(), cpuTime()
+			began := cpuTime()
+			alone := smalls()
+			ofSmalls := cpuTime() - began
 			var beside latencies
 			done, stop := closedLoop(1, func() { completeAs(b, home, "p", stamp(slices.Clone(large))) })
 			for b.Loop() {
@@ -58,7 +60,7 @@ func BenchmarkLarge(b *testing.B) {
 			stop()
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(float64(done.Load())*float64(kib)/1024/b.Elapsed().Seconds(), "MiB/s")
-			b.ReportMetric((cpuTime()-cpu).Seconds()*1000/float64(done.Load()), "cpu-ms/large")
+			b.ReportMetric((cpuTime()-began-time.Duration(1+b.N)*ofSmalls).Seconds()*1000/float64(done.Load()), "cpu-ms/large")
 			b.ReportMetric(alone.ms(50), "alone-p50-ms")
 			b.ReportMetric(beside.ms(50)/alone.ms(50), "p50-times")
 			b.ReportMetric(alone.ms(99), "alone-p99-ms")
