@@ -21,8 +21,12 @@ func BenchmarkExpressions(b *testing.B) {
 		`"quantity":3,"price":19.99,"total":39.98,"note":"2 of order A-10423 for Ada Lovelace"}`
 	completeAs(b, home, "computed", input)
 	var passed, computed tally
+	turns := 4
+	if testing.Short() {
+		turns = 1
+	}
 	for b.Loop() {
-		for range 4 {
+		for range turns {
 			passed.add(512, window(time.Second), func() { completeAs(b, home, "passed", input) })
 			computed.add(512, window(time.Second), func() { completeAs(b, home, "computed", input) })
 		}
