@@ -10,6 +10,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/record"
 	"github.com/osiris-hdb/osiris/internal/wire"
+	"github.com/osiris-hdb/osiris/repo/internal/schema"
 )
 
 // ownServices is this peer as a provider.
@@ -19,7 +20,8 @@ type ownServices struct {
 	mu      sync.Mutex
 	offered map[string]bool
 	loads   map[string]call.Load
-	serial  int64 // of the last report
+	delayed map[string]bool // the services whose light load is yet to be reported
+	serial  int64           // of the last report
 }
 
 func (r *repo) Offer(ctx context.Context, offers []call.Offer) error {
@@ -72,7 +74,7 @@ func (r *repo) publishOffers(wanted map[string][]byte) (topics []string, err err
 	offered := map[string]bool{}
 	for service, value := range wanted {
 		offered[service] = true
-		id := providerID(offerClass, service, r.host.ID())
+		id := schema.ProviderID(schema.OfferClass, service, r.host.ID())
 		if held, ok := r.replica.Get(id); !ok || !bytes.Equal(held.Value, value) {
 			records = append(records, record.Record{ID: id, Value: value}, r.nextReport(service, 0))
 			topics = append(topics, id.Topic)
@@ -80,7 +82,7 @@ func (r *repo) publishOffers(wanted map[string][]byte) (topics []string, err err
 	}
 	for service := range r.own.offered {
 		if !offered[service] {
-			id := providerID(offerClass, service, r.host.ID())
+			id := schema.ProviderID(schema.OfferClass, service, r.host.ID())
 			records = append(records, record.Record{ID: id, Deleted: true})
 			topics = append(topics, id.Topic)
 			delete(r.own.loads, service)
@@ -98,11 +100,11 @@ func (r *repo) publishOffers(wanted map[string][]byte) (topics []string, err err
 func (r *repo) resumeOffers() error {
 	r.own.mu.Lock()
 	defer r.own.mu.Unlock()
-	r.own.offered, r.own.loads = map[string]bool{}, map[string]call.Load{}
+	r.own.offered, r.own.delayed, r.own.loads = map[string]bool{}, map[string]bool{}, map[string]call.Load{}
 	var reports []record.Record
 	for _, topic := range r.replica.Topics() {
-		kind, service := splitTopic(topic)
-		if _, ok := r.replica.Get(providerID(offerClass, service, r.host.ID())); ok && kind == providersTopics {
+		kind, service := schema.SplitTopic(topic)
+		if _, ok := r.replica.Get(schema.ProviderID(schema.OfferClass, service, r.host.ID())); ok && kind == schema.ProvidersTopics {
 			r.own.offered[service], r.fragments[service] = true, map[string]fragment{}
 			reports = append(reports, r.nextReport(service, 0))
 		}
@@ -113,8 +115,30 @@ func (r *repo) resumeOffers() error {
 func (r *repo) PublishLoad(service string, load call.Load) {
 	r.own.mu.Lock()
 	defer r.own.mu.Unlock()
+	before := r.own.loads[service]
 	r.own.loads[service] = load
-	r.report(service, 0)
+	list, _ := r.lists.peek(service)
+	switch self, _ := list.Find(r.Self().Seat); {
+	case load.Broken != before.Broken:
+		r.report(service, 0)
+	case !schema.Light(before, load, self.Concurrency):
+		r.mention(service)
+	case !r.own.delayed[service]:
+		r.own.delayed[service] = true
+		time.AfterFunc(schema.LightDelay, func() {
+			r.own.mu.Lock()
+			defer r.own.mu.Unlock()
+			delete(r.own.delayed, service)
+			r.mention(service)
+		})
+	}
+}
+
+// mention is report for a mere change of load, which the backbone need not hear of now. It needs r.own.mu.
+func (r *repo) mention(service string) {
+	if r.own.offered[service] {
+		_ = r.replica.Mention(r.nextReport(service, 0)) // it fails only once the replica is closed
+	}
 }
 
 // refute answers a suspicion of this peer.
@@ -138,6 +162,6 @@ func (r *repo) nextReport(service string, above int64) record.Record {
 	if _, reported := r.own.loads[service]; !reported {
 		r.own.loads[service] = call.Load{Stamp: now} // newer than what others recall from before a restart
 	}
-	value := report{Load: r.own.loads[service], Serial: r.own.serial}
-	return record.Record{ID: providerID(loadClass, service, r.host.ID()), Value: wire.Encode(value)}
+	value := schema.Report{Load: r.own.loads[service], Serial: r.own.serial}
+	return record.Record{ID: schema.ProviderID(schema.LoadClass, service, r.host.ID()), Value: wire.Encode(value)}
 }
