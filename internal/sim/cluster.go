@@ -126,6 +126,7 @@ func newSeededCluster(seed uint64, text string, options Options) *cluster {
 func (c *cluster) addPeer() *peer {
 	p := &peer{
 		cluster: c, name: fmt.Sprint("peer", len(c.peers)+1), disk: kv.MemoryDisk{}, sessions: map[*peer]*session{}, mutedUntil: map[*peer]time.Time{},
+		appended: map[wire.Seat]straggler{},
 	}
 	var chart seating.Chart
 	chart, p.id = c.chart().Admit(p.name)

@@ -15,7 +15,6 @@ type faults struct {
 	slowCommits int
 	slowFrames  int
 	repeats     int // of frames, and of trips to the backbone
-	stragglers  int // batches for a standby that turn up again in a later session
 	lostStops   int
 	lostGossip  int
 	lostTrips   int           // to and from the backbone
@@ -32,7 +31,7 @@ func (c *cluster) chooseFaults() {
 	rate := func() int { return pick(c.clock, 0, 0, 3, 25) }
 	c.faults = faults{
 		slowCommits: rate(), slowFrames: rate(), repeats: rate(), lostStops: 3 * rate(), lostGossip: 3 * rate(), lostTrips: rate(),
-		lateChanges: 2 * rate(), stragglers: rate(), aftershocks: pick(c.clock, 0, 10, 50), fates: pick(c.clock, 0, 1, 1, 2, 4),
+		lateChanges: 2 * rate(), aftershocks: pick(c.clock, 0, 10, 50), fates: pick(c.clock, 0, 1, 1, 2, 4),
 		blowEvery: pick(c.clock, 300*time.Millisecond, 2*time.Second, 5*time.Second), provoked: pick(c.clock, 0, 10, 30, 100),
 	}
 	blows := []func(*peer){
@@ -76,8 +75,7 @@ func (p *peer) aim(changes []kv.Change) {
 	}
 	p.faults.shots--
 	p.later(p.within(4*time.Millisecond), func() {
-		long := func() { p.freezeFor(5*time.Second + p.within(4*time.Second)) }
-		pick(p.clock, long, long, long, p.outage, p.cutOff, p.die, p.remove, p.removeSeveral, p.leave)()
+		pick(p.clock, p.freezeLong, p.freezeLong, p.freezeLong, p.outage, p.cutOff, p.die, p.remove, p.removeSeveral, p.leave)()
 	})
 }
 
@@ -92,7 +90,7 @@ func (p *peer) aimAtLease(a *attempt) {
 	}
 	if queued > len(p.life.running) && p.chance(50) {
 		p.faults.shots--
-		p.later(p.within(a.takes), func() { p.freezeFor(5*time.Second + p.within(4*time.Second)) })
+		p.later(p.within(a.takes), p.freezeLong)
 	}
 }
 
@@ -118,10 +116,13 @@ func (p *peer) restart() {
 
 func (p *peer) outage() { p.crashFor(3*time.Second + p.within(9*time.Second)) }
 
-func (p *peer) freeze() { p.freezeFor(p.spell()) }
+func (p *peer) freeze() { p.freezeFor(p.spell(), p.chance(30)) }
 
-// freezeFor stops the peer's turns. Its input queues up, and its clock mostly goes on.
-func (p *peer) freezeFor(d time.Duration) {
+func (p *peer) freezeLong() { p.freezeFor(5*time.Second+p.within(4*time.Second), p.chance(40)) }
+
+// freezeFor stops the peer's turns, and its input queues up. Its clock goes on, unless it is suspended
+// as a virtual machine can be.
+func (p *peer) freezeFor(d time.Duration, suspended bool) {
 	l := p.life
 	if l.frozen {
 		return
@@ -134,7 +135,7 @@ func (p *peer) freezeFor(d time.Duration) {
 		}
 	}
 	p.later(d, func() {
-		if l.frozen = false; p.skew-d > -maxSkew && p.chance(40) { // as in a virtual machine that was suspended
+		if l.frozen = false; suspended && p.skew-d > -maxSkew {
 			p.skew, p.skewed, p.setBackAt = p.skew-d, true, p.now
 		}
 		p.turn()

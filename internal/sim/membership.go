@@ -84,6 +84,9 @@ func (p *peer) removeWith(others []*peer) {
 		p.weigh(all...)
 		p.seen["removal of a live peer"] = true
 		p.expel(all...)
+		if p.chance(50) { // what it has yet to send comes after the inquiry
+			p.stalledUntil = p.now.Add(p.within(time.Second))
+		}
 		for _, gone := range all {
 			gone.bequeath()
 		}
@@ -100,8 +103,8 @@ func (c *cluster) expel(peers ...*peer) {
 	if change.Remove != nil {
 		c.crashed, c.seen["removal of several"] = true, c.seen["removal of several"] || len(change.Remove) > 1
 		for _, p := range c.peers { // the news of a removal is the most dangerous when it comes unevenly
-			if c.now.Before(c.healed) && c.chance(35) {
-				p.adriftUntil = c.now.Add(c.within(4 * time.Second))
+			if c.now.Before(c.healed) && (c.chance(45) || slices.Contains(peers, p) && c.chance(70)) {
+				p.adriftUntil = c.now.Add(time.Second + c.within(4*time.Second))
 			}
 		}
 		c.backbone.change(change)

@@ -105,3 +105,26 @@ func TestPlanStaysPinnedWhileItsStartWaitsForTheDisk(t *testing.T) {
 		t.Error("the home has dropped a plan that was in use")
 	}
 }
+
+// The second call is queued when its peer freezes. Only a clock that stood still lets it start there.
+func TestThawedPrimaryStartsNoCall(t *testing.T) {
+	for _, suspended := range []bool{false, true} {
+		s := newScene(t, `process "p" {
+  each "items" {
+    items = range(2)
+    step "work" { service = "work" }
+  }
+}`, []string{"work"}, nil)
+		provider := s.peer(2)
+		provider.offer("work").Concurrency = 1
+		provider.provide()
+		s.direct = func(a *attempt) { a.takes = time.Second }
+		id := s.startMirrored()
+		s.until(func() bool { return len(provider.life.running) > 0 })
+		s.pass(100 * time.Millisecond)
+		provider.freezeFor(10*time.Second, suspended)
+		if s.expect(id, api.Completed); !s.seen["takeover"] || s.seen["call of a replaced primary"] != suspended {
+			t.Errorf("suspended %t: the run reached %v", suspended, s.seen)
+		}
+	}
+}

@@ -47,8 +47,8 @@ var mutants = []mutant{
 	{"drop a copy too early", "mirror/keeper.go", "p.Epoch > c.Epoch,", "p.Epoch > c.Epoch, ON && p.Epoch < c.Epoch,"},
 	{"no lease", "mirror/primary.go", "k.since(c.lead.leasedAt) < lease", "ON || k.since(c.lead.leasedAt) < lease"},
 	{"skip the history", "mirror/primary.go", "l.levelled, l.backfill = true, status.Backfill", "l.levelled, l.backfill = true, status.Backfill\nif ON { l.backfill = \"\" }"},
-	{"hand a seat over without its history", "mirror/watch.go", "&& !c.Seat.Mirrored():",
-		"&& !c.Seat.Mirrored() && !ON:"},
+	{"hand a seat over without its history", "mirror/watch.go",
+		"case !member:\n", "case !member, ON && !c.Seat.Mirrored() && c.lead == nil && silent:\n"},
 	{"take over without waiting for the history", "mirror/watch.go", "< historyPatience):", "< historyPatience) && !ON:"},
 	{"answer each resignation at once", "mirror/keeper.go", ">= resignationLife {", ">= resignationLife || ON {"},
 

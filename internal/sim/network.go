@@ -17,6 +17,13 @@ const (
 // kindAppend is the number under which package mirror sends a batch.
 const kindAppend = 3
 
+// straggler is the last batch that was sent for a seat. It may turn up in the next session, where it
+// does the most harm: just ahead of the first new one.
+type straggler struct {
+	session *session
+	data    []byte
+}
+
 // session carries envelopes both ways in order until it is cut. Each end learns of its beginning and
 // its end in its own time.
 type session struct {
@@ -131,13 +138,11 @@ func (p *peer) send(sends []seats.Send) {
 		}
 		to, data := p.peer(s.To), wire.Encode(&s.Envelope)
 		n := p.sessions[to]
-		if s.Mirror != nil && s.Mirror.Kind == kindAppend && p.chance(p.faults.stragglers) {
-			p.seen["straggler"] = true
-			p.after(p.within(2*silentAfter), func() {
-				if present := to.sessions[p]; present != nil && present != n {
-					to.receive(p, present, data)
-				}
-			})
+		if s.Mirror != nil && s.Mirror.Kind == kindAppend && n != nil {
+			if old := p.appended[s.Mirror.Seat]; old.session != nil && old.session != n && p.chance(70) {
+				bundle, p.seen["straggler"] = append(bundle, old.data), true
+			}
+			p.appended[s.Mirror.Seat] = straggler{n, data}
 		}
 		switch {
 		case n == nil, s.Urgent() && p.chance(p.faults.lostStops):

@@ -27,6 +27,7 @@ type peer struct {
 	offers   []offer
 	triggers []engine.Trigger
 	sessions map[*peer]*session
+	appended map[wire.Seat]straggler
 	life     *life // nil while it is down
 	dead     bool  // it never starts again
 

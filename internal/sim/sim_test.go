@@ -36,7 +36,7 @@ var situations = []string{
 	"error expression", "error loop_limit", "error too_few",
 }
 
-// upheavals must come up in each workload that runs on peers.
+// upheavals must come up among generated processes, and among transfers.
 var upheavals = []string{
 	"freeze", "one-way partition", "adrift", "no quorum", "clock set back", "clock set forward", "stalled disk", "late change", "straggler",
 	"takeover", "takeover from a live peer", "new standby", "third epoch", "swap of a dead peer", "takeover before the history",
@@ -122,10 +122,11 @@ func TestTransfersWithoutNamesFailEachCheck(t *testing.T) {
 
 func TestTriggerSeeds(t *testing.T) {
 	t.Parallel()
-	explore(t, RunTriggers, 200, slices.Concat(upheavals, []string{
+	explore(t, RunTriggers, 200, []string{
+		"takeover", "departure", "death without removal", "lost home", "retirement",
 		"crash before a commit", "crash after a commit", "event read again", "call event",
-		"lane", "repeated id", "failed event", "not deployed", "burst", "sponsored", "call of a replaced primary", "call event of a mirrored seat",
-	}))
+		"lane", "repeated id", "failed event", "not deployed", "burst", "sponsored", "call event of a mirrored seat",
+	})
 }
 
 func TestASeedReplaysExactly(t *testing.T) {
