@@ -150,6 +150,9 @@ func (p *peer) propose(change seating.Change) {
 	if !p.errand(string(wire.Encode(change)), p.within(time.Second)) {
 		return
 	}
+	if change.Swap != nil && p.chance(p.faults.aftershocks/5) {
+		p.later(p.within(latency), p.outage)
+	}
 	b.carry(p, func() {
 		if b.chance(b.faults.lateChanges) {
 			b.seen["late change"] = true

@@ -104,6 +104,7 @@ func (p *peer) run(run engine.Run) {
 	p.later(a.takes, func() { p.finish(run.ID, a, nil) })
 	p.provoke()
 	p.aimAtLease(a)
+	p.aimAtInquiry(a)
 }
 
 // finish ends a call, with another outcome than its own if one is given.

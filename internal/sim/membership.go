@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/osiris-hdb/osiris/internal/ident"
 	"github.com/osiris-hdb/osiris/internal/seating"
 	"github.com/osiris-hdb/osiris/internal/sim/model"
 )
@@ -84,13 +85,27 @@ func (p *peer) removeWith(others []*peer) {
 		p.weigh(all...)
 		p.seen["removal of a live peer"] = true
 		p.expel(all...)
-		if p.chance(50) { // what it has yet to send comes after the inquiry
-			p.stalledUntil = p.now.Add(p.within(time.Second))
-		}
 		for _, gone := range all {
 			gone.bequeath()
 		}
 	}
+}
+
+// aimAtInquiry may remove a peer that runs a call, and let only the instance's home hear of that at once.
+// The token then leaves the peer, for one that still trusts it, after the home has begun to look for it.
+func (p *peer) aimAtInquiry(a *attempt) {
+	home := p.peer(p.placement(ident.Home(a.Instance)).Primary)
+	if p.faults.shots == 0 || p.faults.fates == 0 || p == home || a.seat.Mirrored() || len(p.peers) < 3 || !p.chance(10) {
+		return
+	}
+	p.faults.shots--
+	p.later(0, func() {
+		p.remove()
+		for _, other := range p.peers {
+			other.adriftUntil = p.now.Add(2 * time.Second)
+		}
+		home.adriftUntil, p.stalledUntil = p.now, p.now.Add(100*time.Millisecond+p.within(time.Second))
+	})
 }
 
 func (c *cluster) expel(peers ...*peer) {
@@ -102,8 +117,8 @@ func (c *cluster) expel(peers ...*peer) {
 	}
 	if change.Remove != nil {
 		c.crashed, c.seen["removal of several"] = true, c.seen["removal of several"] || len(change.Remove) > 1
-		for _, p := range c.peers { // the news of a removal is the most dangerous when it comes unevenly
-			if c.now.Before(c.healed) && (c.chance(45) || slices.Contains(peers, p) && c.chance(70)) {
+		for _, p := range c.peers {
+			if c.now.Before(c.healed) && c.chance(30) { // the news comes unevenly
 				p.adriftUntil = c.now.Add(time.Second + c.within(4*time.Second))
 			}
 		}
