@@ -101,7 +101,7 @@ type client struct {
 func (c *client) try(route string, body, answer any, excused ...int) error {
 	via := slices.DeleteFunc(slices.Clone(c.via), func(p *peer) bool { return p.down.Load() })
 	if len(via) == 0 {
-		via = c.via
+		via = c.peers
 	}
 	err := via[rand.IntN(len(via))].ask(c.ctx, route, body, answer)
 	excused = append(excused, http.StatusServiceUnavailable, http.StatusTooManyRequests)
