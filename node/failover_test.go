@@ -219,3 +219,18 @@ process "parent" {
 		}
 	}
 }
+
+func TestTheJournalsOfALostHomeAreKeptForTheRetention(t *testing.T) {
+	a := start(t, loopback(t, "a", nil))
+	b := start(t, loopback(t, "b", a))
+	self, ids := b.peer.repo.Self(), []string{"old"}
+	stop(t, b)
+	must(0, a.peer.repo.Reseat(t.Context(), seating.Change{Remove: []seating.Peer{self.Peer}}))
+	if gone := must(a.peer.askGone(self.Seat, ids)); len(gone) > 0 {
+		t.Error("the journals go with their home")
+	}
+	a.peer.lossesSeen.Store(self.Seat, time.Now().Add(-defaultRetain))
+	if gone := must(a.peer.askGone(self.Seat, ids)); !slices.Equal(gone, ids) {
+		t.Error("the journals stay after the retention")
+	}
+}

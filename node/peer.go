@@ -60,10 +60,11 @@ type peer struct {
 	endpoint   api.Endpoint
 	hooksURL   string // of the webhooks' own listener, if they have one
 
-	runs     map[uint64]context.CancelFunc // only the driver's events and effects touch it
-	errands  sync.Map                      // of the names of those under way
-	watchers watchers[*engine.Instance]    // by instance: it has become final or stuck
-	claims   watchers[cluster.Claim]       // by instance: who has its key
+	runs       map[uint64]context.CancelFunc // only the driver's events and effects touch it
+	lossesSeen sync.Map                      // by seat, when the sweep first met it as a lost home
+	errands    sync.Map                      // of the names of those under way
+	watchers   watchers[*engine.Instance]    // by instance: it has become final or stuck
+	claims     watchers[cluster.Claim]       // by instance: who has its key
 
 	life     context.Context // ends when the seats stop
 	tasks    sync.WaitGroup  // what runs under life

@@ -122,8 +122,14 @@ type goneRequest struct {
 	IDs  []string  `cbor:"2,keyasint"`
 }
 
-// askGone returns those of a home's instances that it no longer keeps.
+// askGone returns those of a home's instances that it no longer keeps. Those of a lost home count
+// as having ended when this peer first saw that, since other seats still need their journals to undo them.
 func (p *peer) askGone(home wire.Seat, ids []string) ([]string, error) {
+	if _, lost := p.repo.Chart().Loss(home); lost {
+		if seen, _ := p.lossesSeen.LoadOrStore(home, time.Now()); time.Since(seen.(time.Time)) < p.config.Retain {
+			return nil, nil
+		}
+	}
 	if p.repo.Chart().Gone(home) {
 		return ids, nil
 	}
