@@ -105,6 +105,9 @@ func (p *peer) serveGet(ctx context.Context, _ transport.PeerID, request homeReq
 	if p.life.Err() != nil { // an answer would have the caller ask again at once, for ever
 		return nil, errStopping
 	}
+	if home.life.Err() != nil { // the wait goes on wherever the seat runs next
+		return nil, errAbsent
+	}
 	return p.lookup(ctx, request.Seat, request.ID)
 }
 

@@ -21,38 +21,68 @@ func askHome[T any](ctx context.Context, p *peer, query string, request *homeReq
 	if request.ID, err = p.complete(ctx, request.ID); err != nil {
 		return answer, err
 	}
-	home := ident.Home(request.ID)
-	if chart := p.repo.Chart(); !chart.Gone(home) {
-		if _, placed := chart.Placement(home); !placed {
-			_ = p.repo.Consult(ctx) // it may be newer than this peer's chart
-		}
+	if err := p.learnOfHome(ctx, request.ID); err != nil {
+		return answer, err
 	}
 	repeatable := query == queryGet || query == queryCancel || request.Key != ""
-	for began := time.Now(); ; {
-		answer, err = askSeat[T](ctx, p, home, query, *request)
-		placement, _ := p.repo.Chart().Placement(home)
-		if refusedAs(err, api.CodeNotFound) && ident.Sponsored(request.ID) && placement.Origin != 0 {
-			if answer, err = askSeat[T](ctx, p, placement.Origin.Seat(), query, *request); refusedAs(err, api.CodeNotFound) {
-				answer, err = askSeat[T](ctx, p, home, query, *request) // it may have passed from one to the other
-			}
+	until, inDoubt := time.Now().Add(request.Wait), false
+	for {
+		var asked wire.Seat
+		answer, asked, err = askHomeOrSponsor[T](ctx, p, query, *request)
+		if err == nil || errors.Is(err, errHomeLost) || ctx.Err() != nil {
+			return answer, err
 		}
 		_, refused := errors.AsType[*api.Error](err)
-		unrun, unknown := refusedAs(err, codeAbsent), refusedAs(err, api.CodeUnavailable) || err != nil && !refused
-		if errors.Is(err, errHomeLost) || ctx.Err() != nil || !unrun && !unknown {
-			return answer, err
-		}
-		host, _ := p.repo.Chart().Member(placement.Primary)
-		mayMove := placement.Standby != 0 && !host.Away(time.Now())
-		if (unrun || repeatable && mayMove) && time.Since(began) < movePatience && pause(ctx, 5*movePoll) {
-			request.Wait = max(0, request.Wait-5*movePoll)
+		absent, unsent := refusedAs(err, codeAbsent), errors.Is(err, transport.ErrUnsent)
+		inDoubt = inDoubt || query != queryGet && (refusedAs(err, api.CodeUnavailable) || !refused && !unsent)
+		unanswered := !refused || refusedAs(err, api.CodeUnavailable)
+		again := absent || p.mayMove(asked) && (unsent || repeatable && unanswered)
+		if again && time.Since(until) < movePatience && pause(ctx, 5*movePoll) {
+			request.Wait = max(0, time.Until(until))
 			continue
 		}
-		if refused && !unrun {
+		if absent || !refused {
+			p.log.Debug("cannot ask an instance's home", "seat", asked, "error", err)
+			err = p.outOfReach(request.ID, asked)
+		} else if unanswered { // it says itself what is not known
 			return answer, err
 		}
-		p.log.Debug("cannot ask an instance's home", "seat", home, "error", err)
-		return answer, p.outOfReach(request.ID, mayMove)
+		if refusal, _ := errors.AsType[*api.Error](err); inDoubt {
+			err = api.Errorf(refusal.Code, "%s; the home fell silent while it had this request, which may have taken effect", refusal.Message)
+		}
+		return answer, err
 	}
+}
+
+// learnOfHome brings the chart up to date if an id's home is newer than it. Only the backbone can say
+// that there is no such seat, and a key is released on the word that its instance does not exist.
+func (p *peer) learnOfHome(ctx context.Context, id string) error {
+	charted := func() bool {
+		chart := p.repo.Chart()
+		_, placed := chart.Placement(ident.Home(id))
+		return placed || chart.Gone(ident.Home(id))
+	}
+	if charted() || p.repo.Consult(ctx) == nil || charted() {
+		return nil
+	}
+	return api.Errorf(api.CodeUnavailable, "this peer has not heard of the home of instance %s, and the backbone does not answer; "+
+		"check the id, and ask again or ask another peer", id)
+}
+
+// askHomeOrSponsor also returns the seat that it asked last.
+func askHomeOrSponsor[T any](ctx context.Context, p *peer, query string, request homeRequest) (T, wire.Seat, error) {
+	home := ident.Home(request.ID)
+	answer, err := askSeat[T](ctx, p, home, query, request)
+	placement, placed := p.repo.Chart().Placement(home)
+	if !refusedAs(err, api.CodeNotFound) || !ident.Sponsored(request.ID) || !placed {
+		return answer, home, err
+	}
+	sponsor := placement.Origin.Seat()
+	if answer, err = askSeat[T](ctx, p, sponsor, query, request); !refusedAs(err, api.CodeNotFound) {
+		return answer, sponsor, err
+	}
+	answer, err = askSeat[T](ctx, p, home, query, request) // it may have passed from one to the other
+	return answer, home, err
 }
 
 func askSeat[T any](ctx context.Context, p *peer, seat wire.Seat, query string, request homeRequest) (answer T, err error) {
@@ -74,16 +104,24 @@ func askSeat[T any](ctx context.Context, p *peer, seat wire.Seat, query string, 
 	return answer, err
 }
 
-func (p *peer) outOfReach(id string, mayMove bool) error {
+// mayMove reports whether another peer would take a seat over from a host that does not answer.
+func (p *peer) mayMove(seat wire.Seat) bool {
+	chart := p.repo.Chart()
+	placement, _ := chart.Placement(seat)
+	host, _ := chart.Member(placement.Primary)
+	return placement.Standby != 0 && !host.Away(time.Now())
+}
+
+func (p *peer) outOfReach(id string, seat wire.Seat) error {
 	remedy := "ask again when it is back"
-	placement, _ := p.repo.Chart().Placement(ident.Home(id))
+	placement, _ := p.repo.Chart().Placement(seat)
 	if host, _ := p.repo.Chart().Member(placement.Primary); host.Away(time.Now()) {
 		remedy = "it is away until " + presentTime(host.AwayUntil).Format(time.RFC3339) + ", so " + remedy
 	}
-	if mayMove {
+	if p.mayMove(seat) {
 		remedy = "another takes over once most of the backbone is in reach, so ask again"
 	}
-	return api.Errorf(api.CodeUnavailable, "the peer %s, which is the home of instance %s, is out of reach; %s", p.hostName(ident.Home(id)), id, remedy)
+	return api.Errorf(api.CodeUnavailable, "the peer %s, which is the home of instance %s, is out of reach; %s", p.hostName(seat), id, remedy)
 }
 
 // lostInstance is all that is known of an instance whose home, or whose sponsor, was removed.

@@ -29,13 +29,15 @@ const (
 	movePoll     = 20 * time.Millisecond
 	// codeAbsent tells another peer that its request was not run here. Users never see it.
 	codeAbsent = "absent"
+
+	outcomeUnknown = ", so it is not known whether the request took effect; one with a key is safe to repeat"
 )
 
 var (
 	errStopping = api.Errorf(api.CodeUnavailable, "the peer is stopping; ask another, or this one after its restart")
 	errAbsent   = api.Errorf(codeAbsent, "the seat does not run here now")
-	errMoved    = api.Errorf(api.CodeUnavailable,
-		"this peer's work was taken over meanwhile, so it is not known whether the request took effect; one with a key is safe to repeat")
+	errMoved    = api.Errorf(api.CodeUnavailable, "the peer's work was taken over meanwhile"+outcomeUnknown)
+	errCutShort = api.Errorf(api.CodeUnavailable, "the peer stopped meanwhile"+outcomeUnknown)
 )
 
 // hosted is a seat that runs on this peer.
@@ -132,8 +134,15 @@ func (p *peer) noteHosted(news seats.Hosted) {
 
 // do runs an event in a seat's engine, and returns once what it did is durable.
 func (p *peer) do(ctx context.Context, seat wire.Seat, event func(*engine.Engine)) error {
-	switch err := p.driver.Do(ctx, seat, event); {
-	case errors.Is(err, driver.ErrStopped), err != nil && p.life.Err() != nil:
+	var ran atomic.Bool
+	err := p.driver.Do(ctx, seat, func(e *engine.Engine) {
+		ran.Store(true)
+		event(e)
+	})
+	switch stopped := errors.Is(err, driver.ErrStopped) || err != nil && p.life.Err() != nil; {
+	case stopped && ran.Load():
+		return errCutShort
+	case stopped:
 		return errStopping
 	case errors.Is(err, seats.ErrAbsent):
 		return errAbsent

@@ -88,9 +88,15 @@ func (f *feed) Emit(events []json.RawMessage, position []kv.Write) ([]string, er
 	if err := f.peer.admit(); err != nil {
 		return nil, err
 	}
-	var ids []string
-	if f.peer.draining.Load() || f.peer.do(f.peer.life, f.peer.plainSeat(), func(e *engine.Engine) { ids = e.Observe(f.trigger, events, position) }) != nil {
+	if f.peer.draining.Load() {
 		return nil, errStopping
+	}
+	var ids []string
+	switch err := f.peer.do(f.peer.life, f.peer.plainSeat(), func(e *engine.Engine) { ids = e.Observe(f.trigger, events, position) }); {
+	case refusedAs(err, codeAbsent):
+		return nil, errStopping
+	case err != nil:
+		return nil, err
 	}
 	return ids, nil
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/osiris-hdb/osiris/internal/seating"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
@@ -42,20 +43,29 @@ func survey[T any](ctx context.Context, p *peer, query string, request any, enou
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	chart, members := p.repo.Chart(), p.repo.Members()
-	replies := make(chan map[wire.Seat]T, len(members))
+	type reply struct {
+		from    seating.Peer // 0 if it did not answer
+		answers map[wire.Seat]T
+	}
+	replies := make(chan reply, len(members))
 	for _, member := range members {
 		go func() {
-			reply, _ := transport.Ask[map[wire.Seat]T](ctx, p.host, member.ID, query, request) // its seats are then missing
-			maps.DeleteFunc(reply, func(_ wire.Seat, answer T) bool { return !fits(request, answer) })
-			replies <- reply
+			answers, err := transport.Ask[map[wire.Seat]T](ctx, p.host, member.ID, query, request)
+			if err != nil {
+				replies <- reply{}
+				return
+			}
+			maps.DeleteFunc(answers, func(_ wire.Seat, answer T) bool { return !fits(request, answer) })
+			replies <- reply{member.Peer, answers}
 		}()
 	}
-	answers := map[wire.Seat]T{}
+	answers, heard := map[wire.Seat]T{}, map[seating.Peer]bool{}
 	var impatience <-chan time.Time
 	for pending := len(members); pending > 0; pending-- {
 		select {
 		case reply := <-replies:
-			if maps.Copy(answers, reply); enough == nil || !enough(answers) {
+			heard[reply.from] = true
+			if maps.Copy(answers, reply.answers); enough == nil || !enough(answers) {
 				impatience = nil
 			} else if impatience == nil {
 				impatience = time.After(stragglerGrace)
@@ -66,7 +76,12 @@ func survey[T any](ctx context.Context, p *peer, query string, request any, enou
 	}
 	silent := []string{}
 	for _, placement := range chart.Seats {
-		if _, answered := answers[placement.Seat]; !answered && placement.Open() {
+		if _, answered := answers[placement.Seat]; answered || !placement.Open() {
+			continue
+		}
+		if standby, ok := chart.Member(placement.Standby); ok && heard[placement.Primary] && !heard[standby.Peer] {
+			silent = append(silent, standby.Name) // the host is up, and shows nothing that its standby has not confirmed
+		} else {
 			silent = append(silent, p.hostName(placement.Seat))
 		}
 	}

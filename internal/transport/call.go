@@ -133,7 +133,7 @@ func (h *Host) Call(ctx context.Context, to PeerID, name string, request []byte)
 	}
 	stream, err := h.open(ctx, to, callProtocol(name))
 	if err != nil {
-		return nil, unreachable(ctx, to, err)
+		return nil, unreachable(ctx, to, unsent{err})
 	}
 	answered, err := exchange(ctx, stream, request)
 	if err != nil {
@@ -144,6 +144,11 @@ func (h *Host) Call(ctx context.Context, to PeerID, name string, request []byte)
 	}
 	return answered.result()
 }
+
+// unsent is an ErrUnsent with the text of its cause.
+type unsent struct{ error }
+
+func (u unsent) Unwrap() []error { return []error{ErrUnsent, u.error} }
 
 func (h *Host) callSelf(ctx context.Context, name string, request []byte) ([]byte, error) {
 	h.mu.RLock()

@@ -27,6 +27,8 @@ const (
 var (
 	// ErrUnreachable marks a failure to get an answer. The peer may have acted all the same.
 	ErrUnreachable = errors.New("out of reach")
+	// ErrUnsent comes with ErrUnreachable when a call failed before its request left, so the peer has not acted.
+	ErrUnsent = errors.New("nothing was sent")
 	// ErrRefused comes with ErrUnreachable when the other peer's roster lacks this one.
 	ErrRefused = errors.New("it does not know this peer as a member")
 
