@@ -65,7 +65,7 @@ func (p *peer) serveQueries() {
 }
 
 func (p *peer) serveControl(name string, act func(*engine.Engine, homeRequest) (api.Receipt, error)) {
-	transport.Serve(p.host, name, func(ctx context.Context, _ transport.PeerID, request homeRequest) (receipt, error) {
+	transport.Serve(p.host, name, func(ctx context.Context, from transport.PeerID, request homeRequest) (receipt, error) {
 		if err := cmp.Or(request.check(name), p.space.Refusal(recovery.Full)); err != nil {
 			return receipt{}, err
 		}
@@ -83,6 +83,9 @@ func (p *peer) serveControl(name string, act func(*engine.Engine, homeRequest) (
 		})
 		if errors.Is(err, context.DeadlineExceeded) {
 			err = api.Errorf(api.CodeUnavailable, "the home of instance %s has not stored the request yet, and it may still take effect", request.ID)
+		}
+		if errors.Is(err, errStopping) && from != p.host.ID() { // it was not run, so the caller may wait for a takeover
+			err = errAbsent
 		}
 		if err != nil {
 			return receipt{}, err

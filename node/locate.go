@@ -41,10 +41,14 @@ func askHome[T any](ctx context.Context, p *peer, query string, request *homeReq
 			request.Wait = max(0, time.Until(until))
 			continue
 		}
-		if absent || !refused {
+		switch {
+		case absent:
+			err = api.Errorf(api.CodeUnavailable, "instance %s stands still on the peer %s, until the peer that keeps its copy or most of the backbone "+
+				"is in reach; ask again, and see what `osiris doctor` says", request.ID, p.hostName(asked))
+		case !refused:
 			p.log.Debug("cannot ask an instance's home", "seat", asked, "error", err)
 			err = p.outOfReach(request.ID, asked)
-		} else if unanswered { // it says itself what is not known
+		case unanswered: // it says itself what is not known
 			return answer, err
 		}
 		if refusal, _ := errors.AsType[*api.Error](err); inDoubt {

@@ -88,18 +88,20 @@ func TestAStartThatAStopCutsShortIsNotCalledRefused(t *testing.T) {
 	refusal(t, err, api.CodeUnavailable, "not known whether")
 }
 
-func TestAListingBlamesTheSilentStandbyAndNotItsHost(t *testing.T) {
+func TestASilentStandbyIsBlamedAndNotItsHost(t *testing.T) {
 	t.Parallel()
 	a := start(t, loopback(t, "a", nil))
 	b := startOffBackbone(t, "b", a)
 	deploy(t, a, listenWithFailover)
-	seat := ident.Home(must(b.Start(t.Context(), "p", "", nil)))
+	id := must(b.Start(t.Context(), "p", "", nil))
 	eventually(t, "a is the standby", func() bool {
-		placement, _ := b.peer.repo.Chart().Placement(seat)
+		placement, _ := b.peer.repo.Chart().Placement(ident.Home(id))
 		return placement.Standby != 0
 	})
 	stop(t, a)
 	if silent := must(b.peer.Instances(t.Context(), api.Filter{})).Unreachable; !slices.Equal(silent, []string{"a"}) {
 		t.Errorf("no answer is said to have come from %v", silent)
 	}
+	_, err := b.peer.find(t.Context(), id, 0)
+	refusal(t, err, api.CodeUnavailable, "stands still on the peer b", "keeps its copy")
 }

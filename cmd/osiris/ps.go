@@ -38,7 +38,7 @@ Those that have ended appear with --all, --status or --key.`,
 			if len(listing.Unreachable) > 0 {
 				defer a.log.Warnf("no answer from %s: instances may be missing", strings.Join(listing.Unreachable, ", "))
 			}
-			return a.show(listing, func() { a.printInstances(listing.Instances, filter.Active) })
+			return a.show(listing, func() { a.printInstances(listing, filter.Active) })
 		}),
 	}
 	flags := command.Flags()
@@ -80,9 +80,9 @@ func (a *app) list(ctx context.Context, client *api.Client, filter api.Filter, l
 	}
 }
 
-func (a *app) printInstances(instances []api.Instance, onlyActive bool) {
+func (a *app) printInstances(listing api.Instances, onlyActive bool) {
 	var rows []render.Row
-	for _, instance := range instances {
+	for _, instance := range listing.Instances {
 		rows = append(rows, render.Row{
 			{Text: instance.ID},
 			{Text: instance.Process},
@@ -94,7 +94,9 @@ func (a *app) printInstances(instances []api.Instance, onlyActive bool) {
 		})
 	}
 	none := "No instances."
-	if onlyActive {
+	if len(listing.Unreachable) > 0 {
+		none = "No instances were found."
+	} else if onlyActive {
 		none = "No instances are under way. --all includes those that have ended."
 	}
 	a.table(none, []string{"ID", "PROCESS", "VERSION", "STATUS", "AGE", "HOME", "WAITING FOR, OR ERROR"}, rows)

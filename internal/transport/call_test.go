@@ -128,8 +128,8 @@ func TestFrozenPeerIsUnreachableUntilItThaws(t *testing.T) {
 	_, callEnded := hang(t.Context(), t, a, b)
 	network.freeze()
 	_, opening := a.Call(t.Context(), b.ID(), "echo", nil)
-	for _, err := range []error{next(t, callEnded), opening} {
-		if !errors.Is(err, ErrUnreachable) {
+	for err, unsent := range map[error]bool{next(t, callEnded): false, opening: true} {
+		if !errors.Is(err, ErrUnreachable) || errors.Is(err, ErrUnsent) != unsent {
 			t.Errorf("a frozen peer gave %v", err)
 		}
 	}
