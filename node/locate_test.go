@@ -105,3 +105,18 @@ func TestASilentStandbyIsBlamedAndNotItsHost(t *testing.T) {
 	_, err := b.peer.find(t.Context(), id, 0)
 	refusal(t, err, api.CodeUnavailable, "stands still on the peer b", "keeps its copy")
 }
+
+func TestInspectAnswersWhileTheHomeCannotCommit(t *testing.T) {
+	t.Parallel()
+	n := start(t, loopback(t, "a", nil))
+	deploy(t, n, "process \"p\" {\n"+listen+"\n}")
+	id := must(n.Start(t.Context(), "p", "", nil))
+	blocker := must(n.peer.db.Begin(true))
+	defer func() { _ = blocker.Rollback() }()
+	n.peer.driver.Tell(ident.Home(id), func(e *engine.Engine) { _, _ = e.Signal(id, "other", "", nil) })
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	if instance := must(n.peer.Inspect(ctx, id, api.InspectOptions{})); instance.Status != api.Running || len(instance.Unreachable) != 1 {
+		t.Errorf("it is shown as %+v", instance)
+	}
+}

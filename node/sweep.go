@@ -50,6 +50,13 @@ func (p *peer) sweepForever() {
 	}
 }
 
+// tidy is do for a sweep, in which a seat that has lost its standby must not hold up the others.
+func (p *peer) tidy(s *hosted, event func(*engine.Engine)) error {
+	ctx, cancel := context.WithTimeout(s.life, movePatience)
+	defer cancel()
+	return p.do(ctx, s.seat, event)
+}
+
 // sweepInstances removes the instances of this home that ended before the cutoff. Keys are released
 // first, so an instance with a key stays while the backbone is out of reach.
 func (p *peer) sweepInstances(s *hosted, cutoff time.Time) (unreleased error) {
@@ -80,7 +87,7 @@ func (p *peer) sweepInstances(s *hosted, cutoff time.Time) (unreleased error) {
 			}
 		}
 		if err == nil && len(plain) > 0 {
-			err = p.do(s.life, s.seat, func(e *engine.Engine) { e.Expire(plain) })
+			err = p.tidy(s, func(e *engine.Engine) { e.Expire(plain) })
 		}
 		if err != nil {
 			return err
@@ -137,7 +144,7 @@ func (p *peer) askGone(home wire.Seat, ids []string) ([]string, error) {
 func (p *peer) forgetJournals(s *hosted, ids []string) error {
 	for len(ids) > 0 {
 		var left []string
-		if err := p.do(s.life, s.seat, func(e *engine.Engine) { left = e.ForgetJournals(ids) }); err != nil {
+		if err := p.tidy(s, func(e *engine.Engine) { left = e.ForgetJournals(ids) }); err != nil {
 			return err
 		}
 		ids = left

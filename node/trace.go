@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/kv"
@@ -16,6 +17,8 @@ const (
 	recentEntries = 64
 	// traceValues bounds the inputs and outputs in one peer's answer. Older attempts go without.
 	traceValues = 64 << 20
+	// diskPatience is how long a trace waits for a commit, which on a full disk has no end.
+	diskPatience = 5 * time.Second
 )
 
 type traceRequest struct {
@@ -39,11 +42,12 @@ func (p *peer) serveTrace(ctx context.Context, s *hosted, request traceRequest) 
 	traces := make([]trace, len(request.IDs))
 	running := make([][]engine.Entry, len(request.IDs))
 	if request.Live {
+		patience := diskPatience
 		if s.seat.Mirrored() {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, standbyPatience)
-			defer cancel()
+			patience = standbyPatience
 		}
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
 		err := p.do(ctx, s.seat, func(e *engine.Engine) {
 			for i, id := range request.IDs {
 				traces[i].Holdings, running[i], traces[i].More = e.Holdings(id)
