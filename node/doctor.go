@@ -86,7 +86,7 @@ func (p *peer) serveCheckups() {
 }
 
 func (p *peer) checkup(ctx context.Context) (doctor.Checkup, error) {
-	c := doctor.Checkup{Version: moduleVersion(), Undialed: map[string]string{}, Stuck: p.countStuck()}
+	c := doctor.Checkup{Version: moduleVersion(), Undialed: map[string]string{}, Stuck: p.countStuck(), Backlogs: p.congestion.services()}
 	c.Disk, _ = disk.Measure(p.config.DataDir) // without a size, it is not judged
 	if refusal := p.space.Refusal(recovery.Low); refusal != nil {
 		c.Refusal = refusal.Error()

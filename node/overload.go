@@ -37,6 +37,13 @@ type congestionReport struct {
 	heard    time.Time
 }
 
+// services returns those whose backlog is full on this peer.
+func (c *congestion) services() []string {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return slices.Sorted(maps.Keys(c.own))
+}
+
 func (p *peer) watchCongestion() {
 	c := &p.congestion
 	c.own, c.reports, c.changed = map[string]bool{}, map[transport.PeerID]congestionReport{}, make(chan struct{}, 1)
@@ -77,9 +84,7 @@ func (p *peer) reportCongestion() {
 		case <-p.life.Done():
 			return
 		}
-		c.mu.RLock()
-		services := slices.Collect(maps.Keys(c.own))
-		c.mu.RUnlock()
+		services := c.services()
 		if again = nil; len(services) > 0 {
 			again = time.After(congestedEvery)
 		}

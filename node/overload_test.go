@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -36,6 +37,9 @@ func TestAFullBacklogRefusesOnlyTheStartsThatNeedItsService(t *testing.T) {
 		refusal(t, err, api.CodeOverloaded, `"work"`, "the peer a", "--max-backlog")
 	}
 	refused(a)
+	if findings := must(a.peer.Doctor(t.Context())).Findings; !slices.ContainsFunc(findings, func(f api.Finding) bool { return f.Code == "backlog_full" }) {
+		t.Errorf("doctor finds only %+v", findings)
+	}
 	if status, _ := postHook(t, a.URL()+"/hooks/t", "sesame", "{}"); status != http.StatusTooManyRequests {
 		t.Errorf("the webhook answered %d", status)
 	}

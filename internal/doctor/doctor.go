@@ -36,6 +36,7 @@ type Checkup struct {
 	Undialed map[string]string `cbor:"5,keyasint,omitempty"` // why not, by the name of a member that it cannot dial
 	Stuck    Stuck             `cbor:"6,keyasint"`
 	Triggers []api.Trigger     `cbor:"7,keyasint,omitempty"`
+	Backlogs []string          `cbor:"8,keyasint,omitempty"` // the services for which it has starts refused
 
 	// Offset is how far its clock is ahead of the asker's, give or take Slack.
 	Offset, Slack time.Duration `cbor:"-"`

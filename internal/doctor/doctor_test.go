@@ -104,6 +104,7 @@ func TestEachFindingOfACluster(t *testing.T) {
 		{"no room", edit("b", func(c *Checkup) { c.Refusal = "it is full" }), "problem:disk_full", "On b, it is full"},
 		{"damage", edit("b", func(c *Checkup) { c.Store = Store{Fault: "page 7"} }), "problem:store_damaged", "page 7"},
 		{"large store", edit("b", func(c *Checkup) { c.Store = Store{} }), "", "{stores unchecked"},
+		{"backlog", edit("c", func(c *Checkup) { c.Backlogs = []string{"pay"} }), "problem:backlog_full", `"pay" that wait on c`},
 		{"no provider", func(e *Evidence) { e.Services.Services = nil }, "problem:no_provider", `"pay", which is called by order`},
 		{"broken provider", func(e *Evidence) { e.Services.Services[0].Providers[0].Up = false }, "problem:providers_down", "Bring back c"},
 		{"stuck", func(e *Evidence) {

@@ -8,6 +8,12 @@ import (
 )
 
 func (e Evidence) services(x *exam) string {
+	for name, c := range e.answered {
+		for _, service := range c.Backlogs {
+			x.find(api.Problem, "backlog_full", remedy{"That ends as the calls are served. To give it another provider, run on that peer:", "osiris register FILE"},
+				"The calls of %q that wait on %s have reached its --max-backlog, so starts that need the service are refused.", service, name)
+		}
+	}
 	if x.incomplete = e.Processes.Partial || e.Services.Partial; x.incomplete {
 		return "only the backbone knows them all"
 	}
