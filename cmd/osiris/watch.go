@@ -140,6 +140,8 @@ func (w *watcher) verdict(instance api.Instance) error {
 		return exitf(exitStuck, "instance %s is stuck%s\nOn a cluster that lasts, \"osiris retry\" would free it.", w.id, why)
 	case instance.Status == api.Stuck:
 		return exitf(exitStuck, "instance %s is stuck%s\n%s", w.id, why, w.waysToFree(w.id))
+	case instance.Status == api.Lost && instance.Error != nil:
+		return fmt.Errorf("instance %s was lost: %s", w.id, instance.Error.Message)
 	case instance.Status == api.Failed:
 		return fmt.Errorf("instance %s failed%s", w.id, why)
 	}

@@ -198,6 +198,7 @@ func (k *Keeper) Receive(from seating.Peer, p *Packet) error {
 	}
 	placement, _ := k.chart.Placement(p.Seat)
 	switch c := k.current(p.Seat); {
+	case k.chart.Gone(p.Seat): // no later chart would supersede a copy of it
 	case p.Kind == kindWake && placement.Primary == k.Self:
 		k.Wake(p.Seat)
 	case p.Kind == kindChunk && p.Epoch > placement.Epoch:

@@ -50,23 +50,24 @@ func (k *Keeper) others() []seating.Member {
 	return slices.Concat(members[next:], members[:next])
 }
 
-// candidate returns the best standby that there is a session with, or 0. Unless it is a good one, it
-// asks for sessions with a few more.
+// candidate returns the best standby that there is a session with, or 0. Unless it is the first choice,
+// it asks for sessions with a few more, and waits a moment for those: or all would choose the busiest peer.
 func (k *Keeper) candidate() (best seating.Peer) {
-	others := k.others()
+	if k.since(k.askedAt) > searchTime {
+		k.began = k.steady
+	}
+	k.askedAt = k.steady
+	others, awaited := k.others(), false
 	for _, m := range others {
-		switch {
+		switch good := !m.Away(k.now) && !k.shuns(m.Peer); {
 		case !k.Peer.Fresh(m.Peer):
-		case !m.Away(k.now) && !k.shuns(m.Peer):
+			awaited = awaited || good && k.since(k.began) < pollEvery
+		case good && !awaited:
 			return m.Peer
 		case best == 0 || k.shunned[m.Peer].Before(k.shunned[best]):
 			best = m.Peer
 		}
 	}
-	if k.since(k.askedAt) > searchTime {
-		k.began = k.steady
-	}
-	k.askedAt = k.steady
 	first := searchWidth * int(k.since(k.began)/searchTime)
 	for i := range min(searchWidth, len(others)) {
 		k.Peer.Want(others[(first+i)%len(others)].Peer)

@@ -153,9 +153,7 @@ func (c *Chart) remove(peers []Peer) *api.Error {
 		if !found {
 			host, _ = before.Member(p.Standby)
 		}
-		if p.Open() {
-			c.Lost = append(c.Lost, Loss{Seat: p.Seat, Host: host.Name})
-		}
+		c.Lost = append(c.Lost, Loss{Seat: p.Seat, Host: host.Name}) // even if it never opened: its sponsor may have given out ids
 		return true
 	})
 	return nil

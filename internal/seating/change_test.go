@@ -53,14 +53,14 @@ func TestOneSwapWinsAnEpochAndTheOriginGetsANewMirror(t *testing.T) {
 	}
 }
 
-func TestRemovalLosesTheOpenSeatsWithNoCopyLeft(t *testing.T) {
+func TestRemovalLosesTheSeatsWithNoCopyLeft(t *testing.T) {
 	c := chartOf("a", "b", "c")
 	seat := c.Mirror(1)
 	c = apply(t, c, swap(seat, 1, 1, 2), Change{Remove: []Peer{1}})
 	if !slices.Equal(c.Lost, []Loss{{1, "a"}}) {
 		t.Errorf("with the standby left: %+v", c.Lost)
 	}
-	if c = apply(t, c, Change{Remove: []Peer{2}}); !slices.Equal(c.Lost, []Loss{{1, "a"}, {2, "b"}, {seat, "b"}}) {
+	if c = apply(t, c, Change{Remove: []Peer{2}}); !slices.Equal(c.Lost, []Loss{{1, "a"}, {2, "b"}, {seat, "b"}, {seat + 1, "b"}}) {
 		t.Errorf("with both gone: %+v", c.Lost)
 	}
 	for _, last := range []Change{{Remove: []Peer{3}}, {Leave: 3}} {

@@ -97,7 +97,8 @@ func (p *peer) hear(other *peer, event func(*seats.Host)) {
 func (p *peer) connect(other *peer) {
 	n, listener := &session{clock: p.clock, ways: [2]way{{from: p, to: other}, {from: other, to: p}}}, other.life
 	n.carry(other, func() {
-		if other.life == listener && p.reaches(other) {
+		// As in the transport, a session that its opener has given up cannot follow a later one.
+		if other.life == listener && p.reaches(other) && p.sessions[other] == n {
 			other.attach(p, n)
 		} else {
 			n.cut(latency)
