@@ -26,8 +26,13 @@ func (w *wreck) holds(text string) bool { return bytes.Contains(w.content, []byt
 
 func (c *cluster) homeLost(id string) bool { return c.lost(ident.Home(id)) }
 
+func (c *cluster) wasOpen(seat wire.Seat) bool {
+	tenures := c.record(seat).tenures
+	return tenures[len(tenures)-1].Open()
+}
+
 func (b *backbone) noteLoss(seat wire.Seat) {
-	if b.seen["lost seat"] = true; seat.Mirrored() {
+	if b.seen["lost seat"] = true; seat.Mirrored() && b.wasOpen(seat) {
 		if b.seen["lost mirrored seat"] = true; !b.overwhelmed {
 			violated("the mirrored seat %d is lost, although its peers went one at a time", seat)
 		}
@@ -49,7 +54,7 @@ func (b *backbone) noteLoss(seat wire.Seat) {
 // so it may miss some if one seat is lost, and another has lost its primary before that had passed on its history.
 func (c *cluster) blind() bool {
 	for _, loss := range c.chart().Lost {
-		if slices.ContainsFunc(c.records, func(r *seatRecord) bool {
+		if c.wasOpen(loss.Seat) && slices.ContainsFunc(c.records, func(r *seatRecord) bool {
 			return r.traceless && r.seat.Mirrored() == loss.Seat.Mirrored() && !c.lost(r.seat)
 		}) {
 			c.seen["given up"] = true
