@@ -129,6 +129,7 @@ func (p *peer) freezeFor(d time.Duration, suspended bool) {
 	}
 	p.logf("%s freezes for %s", p.name, d)
 	l.frozen, p.seen["freeze"] = true, true
+	began := p.now
 	for _, other := range p.peers {
 		if n := p.sessions[other]; n != nil {
 			n.hush(other, d)
@@ -137,6 +138,9 @@ func (p *peer) freezeFor(d time.Duration, suspended bool) {
 	p.later(d, func() {
 		if l.frozen = false; suspended && p.skew-d > -maxSkew {
 			p.skew, p.skewed, p.setBackAt = p.skew-d, true, p.now
+		}
+		if p.setBackAt.After(began) { // the peer reads its clock only now
+			p.setBackAt = p.now
 		}
 		p.turn()
 	})
