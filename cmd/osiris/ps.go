@@ -42,7 +42,7 @@ Those that have ended appear with --all, --status or --key.`,
 			if listing.Next != "" && !command.Flags().Changed("limit") {
 				defer a.log.Warnf("only the newest %d are shown; --limit 0 shows all", limit)
 			}
-			return a.show(listing, func() { a.printInstances(listing.Instances, filter.Active) })
+			return a.show(listing, func() { a.printInstances(listing, filter.Active) })
 		}),
 	}
 	flags := command.Flags()
@@ -84,9 +84,9 @@ func (a *app) list(ctx context.Context, client *api.Client, filter api.Filter, l
 	}
 }
 
-func (a *app) printInstances(instances []api.Instance, onlyActive bool) {
+func (a *app) printInstances(listing api.Instances, onlyActive bool) {
 	var rows []render.Row
-	for _, instance := range instances {
+	for _, instance := range listing.Instances {
 		rows = append(rows, render.Row{
 			{Text: instance.ID},
 			{Text: instance.Process},
@@ -98,7 +98,9 @@ func (a *app) printInstances(instances []api.Instance, onlyActive bool) {
 		})
 	}
 	none := "No instances."
-	if onlyActive {
+	if len(listing.Unreachable) > 0 {
+		none = "No instances were found."
+	} else if onlyActive {
 		none = "No instances are under way. --all includes those that have ended."
 	}
 	a.table(none, []string{"ID", "PROCESS", "VERSION", "STATUS", "AGE", "HOME", "WAITING FOR, OR ERROR"}, rows)
