@@ -85,6 +85,9 @@ func (r *run) client(site model.Site) *client {
 // operate is the person who frees stuck instances, by a retry or by skipping.
 func (r *run) operate() {
 	for _, inst := range r.openInstances() {
+		if r.helped[inst.ID] {
+			r.signalAgain(inst.ID)
+		}
 		if inst.Status != api.Stuck {
 			continue
 		}
@@ -99,4 +102,20 @@ func (r *run) operate() {
 			r.logf("retry of %s: %s %v", inst.ID, receipt.Message, err)
 		})
 	}
+}
+
+// signalAgain serves an instance that repeats a block after a retry, and has used up its signals.
+func (r *run) signalAgain(id string) {
+	home := ident.Home(id)
+	if r.now.Sub(r.healed) < time.Minute {
+		return
+	}
+	r.peer(r.placement(home).Primary).tell(home, func(e *engine.Engine) {
+		holdings, _, _ := e.Holdings(id)
+		for _, h := range holdings {
+			if r.program.Signals[h.Step] > 0 {
+				_, _ = e.Signal(id, h.Step, "", json.RawMessage(`{"n":0}`)) // it may just have ended
+			}
+		}
+	})
 }

@@ -123,10 +123,11 @@ func (s *seatCopy) observe(w kv.Write) {
 			violated("%s writes a label that cannot be read", s.peer.name)
 		}
 	case w.Value == nil && (table == tableEnded || table == tableJournal || table == tableEventIDs):
-		if r, old := s.peer.record(s.Seat), s.Get(w.Key); old != nil {
+		r := s.peer.record(s.Seat)
+		if old := s.Get(w.Key); old != nil {
 			r.past.Apply([]kv.Write{{Key: w.Key, Value: old}})
-			r.swept[w.Key] = true
 		}
+		r.swept[w.Key] = true // perhaps only on a standby that had yet to get it
 	}
 }
 
