@@ -64,6 +64,9 @@ func (l *ledger) effectOf(request call.Request) *effect {
 	}
 	in, input := model.ReadInput(raw), model.Canonical(raw)
 	e := l.bySite[in.Site]
+	if e != nil && e.instance != request.Instance && l.repeatedByHelp(request.Instance) {
+		l.helped[e.instance], l.helped[request.Instance], e = true, true, nil
+	}
 	if e == nil {
 		e = &effect{Input: in, instance: request.Instance, input: input, gathered: request.Service == model.Census}
 		l.effects, l.bySite[in.Site] = append(l.effects, e), e
@@ -72,6 +75,12 @@ func (l *ledger) effectOf(request call.Request) *effect {
 		violated("%s was called by %s with %.300s, and now by %s with %.300s", e.Site, e.instance, e.input, request.Instance, input)
 	}
 	return e
+}
+
+// repeatedByHelp reports whether an operator's retry may have had an ancestor call this child anew.
+func (l *ledger) repeatedByHelp(id string) bool {
+	child := l.lookup(id)
+	return child != nil && child.Parent != "" && (l.helped[child.Parent] || l.repeatedByHelp(child.Parent))
 }
 
 func (l *ledger) begin(on *peer, a *attempt) {
