@@ -30,7 +30,17 @@ const (
 // walk is a sweep's way through a table, round and round.
 type walk struct {
 	after  string
-	budget int // of records to read and leave
+	until  string // where this round ends
+	budget int    // of records to read and leave
+}
+
+// bounds returns the ids between which the walk goes on. A round keeps the end that it began with. If
+// records aged faster than it may read them, it would otherwise never come back for those that it left.
+func (w *walk) bounds(cutoff time.Time) (after, before string) {
+	if w.after == "" {
+		w.until = ident.Floor(cutoff)
+	}
+	return w.after, min(w.until, ident.Floor(cutoff))
 }
 
 // spend notes that records were left, and reports whether the sweep goes on. Unless it has come to the
@@ -86,7 +96,8 @@ func (p *peer) sweepInstances(s *hosted, w *walk, cutoff time.Time) (unreleased 
 		var claims []cluster.Claim
 		count := 0
 		err := p.peek(s.seat, func(store kv.Reader) {
-			for instance := range engine.Ended(store, w.after, ident.Floor(cutoff)) {
+			after, before := w.bounds(cutoff)
+			for instance := range engine.Ended(store, after, before) {
 				switch w.after = instance.ID; {
 				case instance.Finished > cutoff.UnixNano():
 				case instance.Key == "":
@@ -126,7 +137,8 @@ func (p *peer) sweepJournals(s *hosted, w *walk, cutoff time.Time) error {
 		byHome := map[wire.Seat][]string{}
 		count, forgotten := 0, 0
 		err := p.peek(s.seat, func(store kv.Reader) {
-			for id := range engine.Journaled(store, w.after, ident.Floor(cutoff)) {
+			after, before := w.bounds(cutoff)
+			for id := range engine.Journaled(store, after, before) {
 				w.after, byHome[ident.Home(id)] = id, append(byHome[ident.Home(id)], id)
 				if count++; count == sweepBatch {
 					return

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/engine"
+	"github.com/osiris-hdb/osiris/internal/ident"
 	"github.com/osiris-hdb/osiris/internal/kv"
 )
 
@@ -45,5 +46,18 @@ process "ends" {
 	}
 	if left := len(journaled()); left != staying || w.after != "" {
 		t.Errorf("%d journals are left, and the walk is at %q", left, w.after)
+	}
+
+	// A round ends although more have aged meanwhile than a sweep may read.
+	for _, cutoff := range []time.Time{ident.Started(last).Add(time.Millisecond), cutoff, cutoff} {
+		w.budget = 1
+		must(0, p.sweepJournals(home, &w, cutoff))
+		if w.after != "" && len(journaled()) == staying {
+			finish(t, n, must(n.Start(t.Context(), "many", "", sweepBatch)))
+			eventually(t, "more have taken a step", func() bool { return len(journaled()) >= staying+sweepBatch })
+		}
+	}
+	if w.after != "" {
+		t.Errorf("the walk has gone on to %q", w.after)
 	}
 }
