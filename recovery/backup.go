@@ -118,9 +118,11 @@ func split(bucket *bbolt.Bucket, p part, emit func(part) error) error {
 // Spool is Write to a temporary file, which it returns to be read at any pace. The file lies in the
 // data folder, or in the system's temporary one if it would leave the peer short of room.
 func (s *Snapshot) Spool(ctx context.Context, choose func(kv.Disk) (Selection, error)) (io.ReadCloser, error) {
-	db := s.tx.DB()
-	needed := s.tx.Size() - int64(db.Stats().FreePageN)*int64(db.Info().PageSize)
-	home := filepath.Dir(db.Path())
+	needed, err := s.size()
+	if err != nil {
+		return nil, err
+	}
+	home := filepath.Dir(s.tx.DB().Path())
 	for _, dir := range []string{home, os.TempDir()} {
 		if usage, err := disk.Measure(dir); err == nil && usage.Free-needed < min(2*lowSpace, usage.Total/4) {
 			continue
@@ -140,6 +142,13 @@ func (s *Snapshot) Spool(ctx context.Context, choose func(kv.Disk) (Selection, e
 	}
 	return nil, api.Errorf(api.CodeDiskFull, "a backup of a running peer needs about %s for a while, and neither %s nor %s can spare that; "+
 		"make room, or stop the peer and back up its folder", disk.Size(needed), home, os.TempDir())
+}
+
+// size is about that of a backup, in which each record has its own copy of a large value.
+func (s *Snapshot) size() (size int64, err error) {
+	db := s.tx.DB()
+	defer catchDamage(db.Path(), &err, debug.SetPanicOnFault(true))
+	return s.tx.Size() - int64(db.Stats().FreePageN)*int64(db.Info().PageSize) + savedBySharing(s.tx), nil
 }
 
 type spool struct{ *os.File }

@@ -30,7 +30,7 @@ type Report struct {
 // CheckFolder reads all of a stopped peer's store, log and newest snapshot, and changes nothing.
 // An error names the first fault and its remedy.
 //
-// In the store it cannot see a changed value, a changed key that is still in order, or an older
+// In the store it cannot see a changed small value, a changed key that is still in order, or an older
 // copy of the whole file: bbolt has checksums only on its headers.
 func CheckFolder(dir string) ([]Report, error) { return inspect(dir, true) }
 
@@ -52,8 +52,10 @@ func Check(db *bbolt.DB) (report Report, err error) {
 	}
 	err = View(db, func(tx *bbolt.Tx) (err error) {
 		tree.Root, tree.Pages = uint64(tx.Cursor().Bucket().Root()), uint64(tx.Size()/tree.PageSize)
-		report, err = walk(file, size, tree, true)
-		return err
+		if report, err = walk(file, size, tree, true); err != nil {
+			return err
+		}
+		return checkPieces(tx)
 	})
 	return report, err
 }
@@ -102,6 +104,11 @@ func inspect(dir string, values bool) ([]Report, error) {
 	defer db.Close() // its lock also stands for the log
 	if err := checkFormat(db); err != nil {
 		return nil, err
+	}
+	if values {
+		if err := View(db, checkPieces); err != nil {
+			return nil, err
+		}
 	}
 	logReports, err := checkLog(dir, values)
 	return append([]Report{report}, logReports...), err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -144,12 +145,37 @@ func TestPiecesOfOneNameAreToldApart(t *testing.T) {
 }
 
 func TestAChangedPieceIsDamage(t *testing.T) {
-	db, value := open(t, t.TempDir()), noise(1, largeValue)
+	dir := t.TempDir()
+	db, value := open(t, dir), noise(1, largeValue)
 	testbed.Must(t, commit(db, 1, []kv.Write{holding("a1", value)}))
 	testbed.Must(t, db.Update(func(tx *bbolt.Tx) error {
 		return tx.Bucket(piecesBucket).Bucket(pieceName(value)).Put(soleKey, noise(2, largeValue))
 	}))
 	if err := OpenVolumes(db).View(func(d kv.Disk) { d.Reader(1).Get("a1") }); err == nil {
 		t.Error("it was read")
+	}
+	_, running := Check(db)
+	testbed.Must(t, db.Close())
+	_, stopped := CheckFolder(dir)
+	for _, err := range []error{running, stopped} {
+		if err == nil || !strings.Contains(err.Error(), "a piece of a large value") {
+			t.Errorf("a check gave %v", err)
+		}
+	}
+}
+
+func TestTheRoomForABackupCountsEachUseOfAValue(t *testing.T) {
+	db, value := open(t, t.TempDir()), noise(1, 1<<20)
+	testbed.Must(t, commit(db, 1, []kv.Write{holding("a1", value, value), holding("a2", value), holding("b1", value)}))
+	snapshot, err := NewSnapshot(db)
+	testbed.Must(t, err)
+	defer snapshot.Close()
+	var backup bytes.Buffer
+	testbed.Must(t, snapshot.Write(t.Context(), &backup, func(kv.Disk) (Selection, error) {
+		return Selection{Manifest: []byte("m"), Volumes: []kv.Volume{1}}, nil
+	}))
+	size, err := snapshot.size()
+	if actual := int64(backup.Len()); err != nil || size < actual || size > actual+actual/10 {
+		t.Errorf("a backup of %d bytes was put at %d: %v", actual, size, err)
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"go.etcd.io/bbolt"
+
+	"github.com/osiris-hdb/osiris/internal/disk"
 )
 
 // pieceSize takes about as long to write as a quick disk takes for a few small commits.
@@ -72,4 +74,31 @@ func readPiece(tx *bbolt.Tx, name []byte) []byte {
 		panic(damagedPiece)
 	}
 	return piece
+}
+
+// savedBySharing returns how many more bytes the pieces would take if each use had its own.
+func savedBySharing(tx *bbolt.Tx) (saved int64) {
+	if uses := tx.Bucket(usesBucket); uses != nil {
+		cursor := uses.Cursor()
+		for name, value := cursor.First(); name != nil; name, value = cursor.Next() {
+			count, _ := binary.Varint(value)
+			saved += (count - 1) * int64(binary.BigEndian.Uint32(name))
+		}
+	}
+	return saved
+}
+
+// checkPieces reads each piece that is in use. It panics like readPiece.
+func checkPieces(tx *bbolt.Tx) error {
+	uses, read := tx.Bucket(usesBucket), 0
+	if uses == nil {
+		return nil
+	}
+	return uses.ForEach(func(name, _ []byte) error {
+		if read += len(readPiece(tx, name)); read >= unloadEvery*partSize {
+			disk.Unload(tx.DB().Info().Data, tx.Size())
+			read = 0
+		}
+		return nil
+	})
 }
