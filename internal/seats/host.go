@@ -95,7 +95,9 @@ func (h *Host) Deadline() (deadline time.Time, any bool) {
 		}
 	}
 	consider(h.group.Deadline())
-	consider(h.keeper.Due())
+	if !h.closing() { // it is no longer reviewed
+		consider(h.keeper.Due())
+	}
 	self, _ := h.config.Chart.Member(h.config.Self)
 	consider(time.Unix(0, self.AwayUntil), self.Away(h.now))
 	consider(h.closedAt.Add(closePatience), h.closing() && h.now.Sub(h.closedAt) < closePatience)

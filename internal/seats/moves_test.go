@@ -23,3 +23,15 @@ func TestNoCopyIsStagedOfASeatThatIsGone(t *testing.T) {
 		}
 	}
 }
+
+func TestAHostThatClosesHasNothingOverdue(t *testing.T) {
+	r := newRig(t)
+	r.run(20)
+	h := r.hosts[1]
+	h.keeper.Reseat(r.chart) // makes a review due
+	h.Close()
+	r.run(3)
+	if deadline, due := h.Deadline(); due && deadline.Before(r.now) {
+		t.Errorf("it would spin on a deadline %s ago", r.now.Sub(deadline))
+	}
+}
