@@ -30,7 +30,8 @@ func BenchmarkOverhead(b *testing.B) {
 		direct      func() []byte
 	}{
 		{"http", fmt.Sprintf("url = %q", server.URL), func() []byte {
-			reply := must(client.Post(server.URL, "application/json", bytes.NewReader(input)))
+			reply, err := client.Post(server.URL, "application/json", bytes.NewReader(input))
+			must(0, err)
 			defer reply.Body.Close()
 			return must(io.ReadAll(reply.Body))
 		}},

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -22,7 +23,16 @@ type app struct {
 	understood bool           // the command line was valid, so an error is not one of usage
 }
 
-func main() { os.Exit(run(os.Args[1:])) }
+// headroomBytes counts as live heap, and takes no memory since it is never touched. A peer's own is a
+// few MiB, so under load it would otherwise collect garbage dozens of times a second.
+const headroomBytes = 14 << 20
+
+func main() {
+	headroom := make([]byte, headroomBytes)
+	code := run(os.Args[1:])
+	runtime.KeepAlive(headroom)
+	os.Exit(code)
+}
 
 func run(args []string) int {
 	a := &app{out: printer(os.Stdout), log: printer(os.Stderr)}

@@ -241,17 +241,22 @@ func (v *verdict) isolation(e evidence) {
 	}
 }
 
+// progress gives failover three stretches: long faults that overlap can take the quorum, and with it
+// every takeover, for more than one.
 func (v *verdict) progress(e evidence) {
+	v.finishesEvery(stretch, ordinary, e)
+	v.finishesEvery(3*stretch, mirrored, e)
+}
+
+func (v *verdict) finishesEvery(faults int, failover bool, e evidence) {
 	for first, last := 1, 0; first <= e.faults; first = last + 1 {
-		if last = first + stretch - 1; e.faults-last < stretch {
+		if last = first + faults - 1; e.faults-last < faults {
 			last = e.faults
 		}
-		for _, failover := range []bool{ordinary, mirrored} {
-			if !slices.ContainsFunc(e.stories, func(s *story) bool {
-				return s.failover == failover && first <= s.finishedIn && s.finishedIn <= last
-			}) {
-				v.add("progress", "no %s instance finished during faults %d to %d", flavour(failover), first, last)
-			}
+		if !slices.ContainsFunc(e.stories, func(s *story) bool {
+			return s.failover == failover && first <= s.finishedIn && s.finishedIn <= last
+		}) {
+			v.add("progress", "no %s instance finished during faults %d to %d", flavour(failover), first, last)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"maps"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 )
@@ -70,8 +71,8 @@ func TestCutGivesTheLastWriteOfEachKeyInOrder(t *testing.T) {
 	overlay.Put("tb", []byte("1"))
 	overlay.Put("ta", []byte("2"))
 	overlay.Delete("tb")
-	if got := fmt.Sprint(overlay.Cut()); got != "[{ta [50]} {tb []}]" {
-		t.Errorf("got %s", got)
+	if got := overlay.Cut(); !reflect.DeepEqual(got, []Write{{Key: "ta", Value: []byte("2")}, {Key: "tb"}}) {
+		t.Errorf("got %v", got)
 	}
 	overlay.Committed()
 	if overlay.Bytes() != 0 || overlay.Get("ta") != nil {

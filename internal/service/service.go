@@ -47,7 +47,7 @@ func (s *Service) Start(request call.Request, done func(call.Outcome)) (interrup
 	if _, ok := s.Runner.(funcRunner); ok { // only a Go function can outlive its context
 		awaited = context.AfterFunc(ctx, func() { done(judge(ctx, interrupted(), timeout)) })
 	}
-	go func() {
+	spawn(func() {
 		outcome := lost(codeError, "the function ended its goroutine without returning")
 		defer func() {
 			if awaited() {
@@ -56,7 +56,7 @@ func (s *Service) Start(request call.Request, done func(call.Outcome)) (interrup
 			cancel()
 		}()
 		outcome = s.Runner.Run(ctx, request)
-	}()
+	})
 	return cancel
 }
 
