@@ -39,7 +39,7 @@ func TestCommands(t *testing.T) {
 		if !slices.ContainsFunc(p.fences, func(f fence) bool { return f.language == "sh" }) {
 			return
 		}
-		for _, program := range []string{"curl", "jq"} {
+		for _, program := range []string{"curl", "jq", "openssl"} {
 			used := slices.ContainsFunc(p.fences, func(f fence) bool { return strings.Contains(f.text, program+" ") })
 			if _, err := exec.LookPath(program); used && err != nil {
 				testbed.Lacks(t, "%s", program)

@@ -35,6 +35,9 @@ type Config struct {
 	HTTP string
 	// Hooks is a further HOST:PORT for webhooks, which serves nothing else; by default there is none.
 	Hooks string
+	// TLSCert and TLSKey are PEM files with which HTTP and Hooks speak HTTPS, and nothing else. Renewed
+	// files take effect with the next connection.
+	TLSCert, TLSKey string
 	// DisableMDNS stops the peer from looking on the local network for members that have moved.
 	DisableMDNS bool
 	// OffBackbone keeps the peer from becoming a voter, and from holding the whole cluster's metadata.

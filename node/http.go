@@ -23,10 +23,13 @@ func (p *peer) listen(address, what, flag string) (net.Listener, error) {
 	return listener, nil
 }
 
-func localURL(listener net.Listener) string {
+func (p *peer) localURL(listener net.Listener) string {
 	address := *listener.Addr().(*net.TCPAddr)
 	if address.IP.IsUnspecified() {
 		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	if p.tls != nil {
+		return "https://" + address.String()
 	}
 	return "http://" + address.String()
 }
@@ -35,9 +38,9 @@ func localURL(listener net.Listener) string {
 func (p *peer) serveHTTP(listener, hooksListener net.Listener) error {
 	log := p.log.Named("api")
 	routes, hooks := api.NewHandler(p, p.endpoint.Token, log), api.NewHookHandler(p.receiveHook, log)
-	p.endpoint.URL = localURL(listener)
+	p.endpoint.URL = p.localURL(listener)
 	if hooksListener != nil {
-		p.hooksURL = localURL(hooksListener)
+		p.hooksURL = p.localURL(hooksListener)
 		p.serve(hooksListener, hooks, log)
 	}
 	p.onClose(func() error { return api.RemoveEndpoint(p.config.DataDir) })
@@ -60,7 +63,7 @@ func (p *peer) serve(listener net.Listener, handler http.Handler, log hclog.Logg
 		ErrorLog:          log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
 	}
 	go func() {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := server.Serve(p.secured(listener)); !errors.Is(err, http.ErrServerClosed) {
 			log.Error("an HTTP server has stopped", "address", listener.Addr(), "error", err)
 		}
 	}()

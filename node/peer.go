@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -58,7 +59,8 @@ type peer struct {
 	congestion congestion
 	sources    sources
 	endpoint   api.Endpoint
-	hooksURL   string // of the webhooks' own listener, if they have one
+	hooksURL   string      // of the webhooks' own listener, if they have one
+	tls        *tls.Config // of both listeners, or nil
 
 	runs       map[uint64]context.CancelFunc // only the driver's events and effects touch it
 	lossesSeen sync.Map                      // by seat, when the sweep first met it as a lost home
@@ -82,6 +84,10 @@ type peer struct {
 // openPeer does first whatever can be refused, so that a refusal changes nothing.
 func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	configured, err := configuredBlocks(config)
+	if err != nil {
+		return nil, err
+	}
+	certificate, err := openCertificate(config)
 	if err != nil {
 		return nil, err
 	}
@@ -111,6 +117,9 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 		return nil, err
 	}
 	if err := p.join(ctx); err != nil {
+		return nil, err
+	}
+	if err := p.prepareTLS(certificate, listener); err != nil {
 		return nil, err
 	}
 	if err := p.registry.open(p, configured); err != nil {

@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -54,7 +52,7 @@ func stateDir() (string, error) {
 // connect returns a client of a peer that has just answered.
 func (a *app) connect(ctx context.Context) (*api.Client, error) {
 	if address := a.address(); address != "" {
-		return connectByAddress(ctx, address)
+		return a.connectByAddress(ctx, address)
 	}
 	dir, err := a.dataDir()
 	if err != nil {
@@ -73,20 +71,6 @@ func (a *app) connect(ctx context.Context) (*api.Client, error) {
 	client := api.NewClient(endpoint)
 	if err := client.Health(ctx); err != nil {
 		return nil, exitf(exitNoPeer, "%w\nA peer ran in %s, but seems to have stopped. To start it again, add its usual flags to:\n  %s", err, dir, a.suggest("up"))
-	}
-	return client, nil
-}
-
-func connectByAddress(ctx context.Context, address string) (*api.Client, error) {
-	if !strings.Contains(address, "://") {
-		address = "http://" + address
-	}
-	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, usagef("%q is not the address of a peer: give a URL such as http://127.0.0.1:7470", address)
-	}
-	client := api.NewClient(api.Endpoint{URL: address, Token: strings.TrimSpace(os.Getenv("OSIRIS_TOKEN"))})
-	if err := client.Health(ctx); err != nil {
-		return nil, exitf(exitNoPeer, "%w\nCheck that \"osiris up\" runs there, and that its --http address is this one.", err)
 	}
 	return client, nil
 }

@@ -50,6 +50,7 @@ func helpTopics() []*cobra.Command {
   OSIRIS_ADDR   The URL of a peer's HTTP API, as --addr. It goes before OSIRIS_DATA, and either
                 flag goes before both.
   OSIRIS_TOKEN  The token for that URL, from api.json in the peer's data folder.
+  OSIRIS_CA     A PEM file of the certificates to trust for that URL, as --ca.
   NO_COLOR      If not empty, turns colour off. Output to a pipe or a file never has any.`,
 	}}
 }

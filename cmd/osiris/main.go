@@ -15,8 +15,8 @@ import (
 
 // app is what all commands share: the global flags and the two output streams.
 type app struct {
-	dataFlag, addrFlag string
-	json               bool
+	dataFlag, addrFlag, caFlag string
+	json                       bool
 
 	out, log   render.Printer // stdout for results, stderr for everything else
 	answered   bool           // stdout has its JSON document, so an error must not add another
@@ -67,6 +67,7 @@ To try a folder of HCL files on a throw-away cluster:
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.dataFlag, "data", "", "the peer's data `folder` (default: $OSIRIS_DATA, else your state folder)")
 	flags.StringVar(&a.addrFlag, "addr", "", "reach the peer at this `URL`, with $OSIRIS_TOKEN (default: $OSIRIS_ADDR)")
+	flags.StringVar(&a.caFlag, "ca", "", "with --addr, trust the certificates in this PEM `file` (default: $OSIRIS_CA, else the system's)")
 	flags.BoolVar(&a.json, "json", false, "print the result, or the error, as JSON")
 	must(root.MarkPersistentFlagDirname("data"))
 

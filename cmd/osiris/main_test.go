@@ -12,6 +12,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/osiris-hdb/osiris/internal/testbed"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"osiris": main}) }
@@ -27,6 +29,11 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "eventually": eventually, "capture": capture, "peer": peer, "powershell": powershell,
+			"certify": func(ts *testscript.TestScript, _ bool, args []string) { // BASE HOST EXPIRES-IN
+				left, err := time.ParseDuration(args[2])
+				ts.Check(err)
+				testbed.Certify(t, ts.MkAbs(args[0]), args[1], time.Now().Add(left))
+			},
 		},
 	})
 }

@@ -53,6 +53,8 @@ SIGTERM or Ctrl-C lets running calls finish, for 30 s at most. A second signal s
 	flags.StringVar(&f.config.Advertise, "advertise", "", "tell other peers to connect to `HOST:PORT`")
 	flags.StringVar(&f.config.HTTP, "http", "", "serve the HTTP API at `HOST:PORT` (default \"127.0.0.1:7470\")")
 	flags.StringVar(&f.config.Hooks, "hooks", "", "also serve webhooks, and nothing else, at `HOST:PORT`")
+	flags.StringVar(&f.config.TLSCert, "tls-cert", "", "serve the API and webhooks by HTTPS, with the certificate in this PEM `file`")
+	flags.StringVar(&f.config.TLSKey, "tls-key", "", "the PEM `file` with the key of --tls-cert")
 	flags.BoolVar(&f.mdns, "mdns", true, "find members on the local network whose addresses changed")
 	flags.BoolVar(&f.backbone, "backbone", true, "let this peer become a voter of the backbone")
 	flags.StringArrayVar(&f.labels, "label", nil, "label every service of this peer with `KEY=VALUE`; repeat for more")

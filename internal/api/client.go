@@ -40,6 +40,7 @@ func NewClient(endpoint Endpoint) *Client {
 	return &Client{endpoint: endpoint, http: &http.Client{
 		Transport: &http.Transport{
 			DialContext:         (&net.Dialer{Timeout: healthTime}).DialContext,
+			TLSClientConfig:     endpoint.TLSConfig(),
 			MaxIdleConnsPerHost: idleConnections,
 			IdleConnTimeout:     30 * time.Second,
 			DisableCompression:  true,
@@ -164,6 +165,8 @@ func ask[T any](ctx context.Context, c *Client, patience time.Duration, method, 
 		return answer, nil
 	case json.Unmarshal(received, &refusal) == nil && refusal.Error != nil && refusal.Error.Code != "":
 		return answer, refusal.Error
+	case status == http.StatusBadRequest && bytes.Contains(received, []byte("HTTPS")): // as net/http and proxies word it
+		err = ErrNeedsHTTPS
 	default:
 		err = fmt.Errorf("what listens there is not an Osiris peer (HTTP %d)", status)
 	}
@@ -175,7 +178,9 @@ func (c *Client) send(ctx context.Context, method, target string, body []byte) (
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Authorization", "Bearer "+c.endpoint.Token)
+	if target != "/healthz" { // which comes first, so a mistaken http:// does not give the token away
+		request.Header.Set("Authorization", "Bearer "+c.endpoint.Token)
+	}
 	request.Header.Set("Content-Type", "application/json")
 	response, err := c.http.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {

@@ -2,6 +2,8 @@ package api
 
 import (
 	"bytes"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +18,20 @@ const endpointFile = "api.json"
 type Endpoint struct {
 	URL   string `json:"url"`
 	Token string `json:"token"`
+	// CA is the PEM text of all certificates to trust for an https URL; without it, the system's are.
+	CA string `json:"ca,omitempty"`
+	// ServerName is the name to ask for and to verify, in place of the URL's host.
+	ServerName string `json:"server_name,omitempty"`
+}
+
+// TLSConfig verifies the peer as the endpoint says. A damaged CA trusts nobody.
+func (e Endpoint) TLSConfig() *tls.Config {
+	config := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: e.ServerName}
+	if e.CA != "" {
+		config.RootCAs = x509.NewCertPool()
+		config.RootCAs.AppendCertsFromPEM([]byte(e.CA))
+	}
+	return config
 }
 
 // WriteEndpoint replaces api.json in one step, with a file that only its owner can read.

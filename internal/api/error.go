@@ -1,6 +1,7 @@
 package api
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 )
@@ -57,6 +58,9 @@ func (e *Error) status() int {
 	}
 	return http.StatusInternalServerError
 }
+
+// ErrNeedsHTTPS is the cause of an UnreachableError if an http URL leads to a peer with TLS.
+var ErrNeedsHTTPS = errors.New("the server speaks only HTTPS")
 
 // UnreachableError means that no peer answered a Client. The request may have taken effect.
 type UnreachableError struct {
