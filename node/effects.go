@@ -102,6 +102,7 @@ func (p *peer) send(sends []seats.Send) {
 }
 
 func (p *peer) release(batch seats.Released) {
+	p.telemetry.Observe(batch.Observations)
 	for _, instance := range batch.Settled {
 		p.watchers.notify(instance.ID, instance)
 	}

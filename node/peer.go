@@ -19,6 +19,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/driver"
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/seats"
+	"github.com/osiris-hdb/osiris/internal/telemetry"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
 	"github.com/osiris-hdb/osiris/recovery"
@@ -57,6 +58,7 @@ type peer struct {
 	registry   registry
 	congestion congestion
 	sources    sources
+	telemetry  *telemetry.Recorder
 	endpoint   api.Endpoint
 	hooksURL   string // of the webhooks' own listener, if they have one
 
@@ -111,6 +113,9 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 		return nil, err
 	}
 	if err := p.join(ctx); err != nil {
+		return nil, err
+	}
+	if err := p.startTelemetry(); err != nil {
 		return nil, err
 	}
 	if err := p.registry.open(p, configured); err != nil {

@@ -70,6 +70,7 @@ func (p *peer) startSeats(ctx context.Context) error {
 	p.links = p.host.Links(&sessions{p: p})
 	p.serveQueries()
 	p.serveCheckups()
+	p.serveActivity()
 	p.watchCongestion()
 	config := seats.Config{Self: p.repo.Self().Peer, Chart: p.repo.Chart(), World: world{p}, Nonce: rand.Uint64(), MaxBacklog: p.config.MaxBacklog}
 	config.Services, config.Triggers = p.registry.provided()

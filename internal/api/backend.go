@@ -13,6 +13,7 @@ import (
 type Backend interface {
 	Peers(ctx context.Context) (Peers, error)
 	Invite(ctx context.Context, ttl time.Duration) (Ticket, error)
+	Activity(ctx context.Context) (Activity, error)
 	Replica(ctx context.Context) (Replica, error)
 	Doctor(ctx context.Context) (Diagnosis, error)
 	// Backup returns the bytes of a backup. However slowly they are read, the peer is not held up.

@@ -40,6 +40,10 @@ func (f *fakeBackend) Peers(context.Context) (Peers, error) {
 	return Peers{Peers: []Peer{{Name: "a"}}}, f.record("Peers")
 }
 
+func (f *fakeBackend) Activity(context.Context) (Activity, error) {
+	return Activity{Peers: []PeerActivity{{}}}, f.record("Activity")
+}
+
 func (f *fakeBackend) Invite(_ context.Context, ttl time.Duration) (Ticket, error) {
 	return Ticket{}, f.record("Invite", ttl)
 }

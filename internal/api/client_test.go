@@ -31,7 +31,7 @@ func TestClientCarriesEveryArgument(t *testing.T) {
 		{"Signal", "id", odd, odd, payload},
 		{"Cancel", "id", true},
 		{"Retry", "id", true, payload},
-		{"Locks", odd}, {"Doctor"}, {"Backup"},
+		{"Locks", odd}, {"Doctor"}, {"Activity"}, {"Backup"},
 		{"Away", odd, time.Minute}, {"Back", ""}, {"Leave", time.Second}, {"Departure"},
 		{"Stakes", []string{"a", odd}}, {"Remove", []string{"a"}},
 	}

@@ -37,6 +37,7 @@ func (s *server) routes() map[string]methods {
 	return map[string]methods{
 		"/healthz":                          {get: health},
 		"/v1/peers":                         {get: listing(s.backend.Peers)},
+		"/v1/activity":                      {get: listing(s.backend.Activity)},
 		"/v1/peer/away":                     {post: s.away},
 		"/v1/peer/back":                     {post: s.back},
 		"/v1/peer/leave":                    {get: listing(s.backend.Departure), post: s.leave},

@@ -17,6 +17,11 @@ type Request struct {
 	Attempt  int // from 1
 	Input    json.RawMessage
 	Timeout  time.Duration // 0: the service's own
+
+	Root string // the first ancestor that awaits the instance, if any does
+	// Traceparent is the W3C trace context for the service, if there is one. The engine gives that of whoever
+	// started the instance, and a peer that traces puts the attempt's own in its place.
+	Traceparent string
 }
 
 // Kind says how an attempt ended.

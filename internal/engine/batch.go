@@ -59,6 +59,8 @@ type Batch struct {
 	Locks *locks.Exchange
 	// Retired says that the seat can be taken off the chart.
 	Retired bool
+
+	Observations []Observation
 }
 
 // Urgent reports whether something waits for the next batch's commit.

@@ -64,11 +64,19 @@ func (e *Engine) count(entry string, change int64) {
 	if entry == "" {
 		return
 	}
-	if count, _ := binary.Varint(e.store.Get(entry)); count+change > 0 {
+	if entry[1:2] == listOfKind {
+		e.live += int(change)
+	}
+	if count := decodeCount(e.store.Get(entry)); count+change > 0 {
 		e.store.Put(entry, binary.AppendVarint(nil, count+change))
 	} else {
 		e.store.Delete(entry)
 	}
+}
+
+func decodeCount(stored []byte) int64 {
+	count, _ := binary.Varint(stored)
+	return count
 }
 
 // saveEnded writes its entries even if they are there, since a new standby may not have them yet.

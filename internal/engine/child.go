@@ -41,7 +41,7 @@ func (e *Engine) spawn(w *work) {
 		child := e.newInstance(Start{Plan: p, Version: version, Input: input}, home)
 		child.Parent, child.Lineage, c.Child = t.Instance, lineage, child.ID
 		if !c.Detached {
-			child.Caller, child.Timeout = w.key(), c.Timeout
+			child.Caller, child.Timeout, child.Traceparent = w.key(), c.Timeout, t.Traceparent
 			t.Phase = flow.Awaiting
 			e.save(w)
 			e.begin(child, p)
@@ -80,6 +80,7 @@ func (e *Engine) childEnded(child *Instance) {
 	}
 	attempt := childAttempt(t.Call, e.peer)
 	attempt.end(e.now, outcome, false)
+	e.note(Observation{Of: Attempted, Attempt: attempt, Token: t})
 	e.journal(t, Entry{Attempt: attempt})
 	e.resume(w)
 }

@@ -58,6 +58,9 @@ type Engine struct {
 	round      *round
 	tidied     string // where TidyCatalog goes on
 
+	live, stuck int // instances, for the Census
+	noted       int // the observations of the last batch that had any
+
 	batch  Batch
 	urgent bool
 }
@@ -88,6 +91,7 @@ func (g *Group) Open(seat wire.Seat, durable kv.Reader) *Engine {
 		e.meta.Boot++
 	}
 	e.meta.Open = true
+	e.resumeCensus()
 	e.resumeLinks()
 	e.resumePins()
 	e.resumeQueues()

@@ -52,10 +52,19 @@ type Instance struct {
 	Proxy   bool     `cbor:"30,keyasint,omitempty"` // it stands for one that this seat sponsors, and does not show
 
 	Occurrence int64 `cbor:"40,keyasint,omitempty"` // of the schedule that fired it
+
+	Traceparent string `cbor:"41,keyasint,omitempty"` // of whoever started it, or its first ancestor
 }
 
 // Owner returns the id in whose name the instance holds names.
 func (inst *Instance) Owner() string { return cmp.Or(inst.Lineage.Root, inst.ID) }
+
+// brand tells a root token what it is part of.
+func (inst *Instance) brand(t *flow.Token) {
+	if t.Lineage, t.Traceparent = inst.Lineage, inst.Traceparent; inst.Version == 0 {
+		t.Undeployed = inst.Process
+	}
+}
 
 // Start is a request for a new instance. Its input has passed the plan's CheckInput.
 type Start struct {
@@ -66,7 +75,8 @@ type Start struct {
 	Digest  string
 	Writes  []string // names to take before the first step, beside the process's
 
-	Occurrence int64 // of a schedule, for the claim of Key
+	Occurrence  int64 // of a schedule, for the claim of Key
+	Traceparent string
 }
 
 // notice tells the home of a turn in an instance's course. Nothing waits for it.
@@ -121,6 +131,7 @@ func (e *Engine) newInstance(s Start, home wire.Seat) *Instance {
 	return &Instance{
 		ID: e.newID(home), Process: s.Plan.Name, Version: s.Version, Plan: s.Plan.Hash,
 		Input: s.Input, Key: s.Key, Digest: s.Digest, Writes: s.Writes, Occurrence: s.Occurrence, Status: api.Running,
+		Traceparent: s.Traceparent,
 	}
 }
 
@@ -135,7 +146,8 @@ func (e *Engine) begin(inst *Instance, p *plan.Process) {
 		return
 	}
 	t, timeout := flow.New(inst.ID, p, inst.Input, inst.Writes)
-	t.Lineage = inst.Lineage
+	inst.brand(t)
+	e.note(Observation{Of: Began, Instance: inst})
 	if len(inst.Writes) > 0 {
 		e.store.Put(tableOwners+inst.ID, mark) // the backbone expects to hear from it, even if it fails before it asks
 	}
@@ -252,6 +264,7 @@ func (e *Engine) end(inst *Instance, status string, failure *flow.Failure) {
 	}
 	e.releaseNames(inst.ID)
 	e.saveEnded(inst)
+	e.note(Observation{Of: Finished, Instance: inst})
 	e.batch.Settled, e.urgent = append(e.batch.Settled, inst), true
 	if inst.Caller != "" {
 		e.childEnded(inst)
@@ -275,10 +288,13 @@ func (e *Engine) strand(w *work) {
 	if t.Pivot != 0 { // it may have overtaken its own notice
 		e.noticed(&notice{Instance: t.Instance, Pivoted: true})
 	}
+	e.countStuck(t.Instance, 1)
 	w.Index = scoped(tableStuck, t.Instance, t.Branch)
 	e.put(w.Index, t.Fault)
 	e.save(w)
-	e.batch.Settled, e.urgent = append(e.batch.Settled, Lookup(e.store, t.Instance)), true
+	inst := Lookup(e.store, t.Instance)
+	e.note(Observation{Of: GotStuck, Instance: inst})
+	e.batch.Settled, e.urgent = append(e.batch.Settled, inst), true
 }
 
 func (e *Engine) timeOut(id string) {

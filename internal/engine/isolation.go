@@ -135,6 +135,7 @@ func (e *Engine) restart(inst *Instance, undone *flow.Token) {
 		e.store.Delete(key)
 	}
 	t, _ := flow.New(inst.ID, e.plan(inst.Plan), inst.Input, inst.Writes)
+	inst.brand(t)
 	t.Succeed(undone)
 	inst.Restarting, inst.Restarts = false, t.Restarts
 	e.saveInstance(inst)

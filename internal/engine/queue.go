@@ -266,6 +266,7 @@ func (e *Engine) launch(r *run) {
 	e.effects.Runs = append(e.effects.Runs, Run{ID: r.id, Request: call.Request{
 		Service: c.Service, Key: c.Key, Undoes: c.Undoes, Instance: r.Token.Instance, Step: c.Step,
 		Peer: e.peer, Attempt: c.Made + 1, Input: c.Input, Timeout: c.Timeout,
+		Root: r.Token.Lineage.Root, Traceparent: r.Token.Traceparent,
 	}})
 }
 
@@ -297,6 +298,7 @@ func (e *Engine) finish(r *run, outcome call.Outcome) {
 	if outcome.Kind != call.Unavailable {
 		attempt := r.attempt(e.peer)
 		attempt.end(e.now, outcome, r.Token.Interrupts())
+		e.note(Observation{Of: Attempted, Attempt: attempt, Token: r.Token})
 		r.entry = stamp(r.Token, &Entry{Attempt: attempt})
 	}
 	if c := r.Token.Call; outcome.Kind == call.Succeeded && e.watched[c.Service] {

@@ -79,6 +79,9 @@ func (e *Engine) unindex(w *work) {
 	if w.Index != "" && !w.unwritten {
 		e.store.Delete(w.Index)
 		e.countDeferred(w.Index, -1)
+		if w.Index[:1] == tableStuck {
+			e.countStuck(w.Token.Instance, -1)
+		}
 	}
 	if w.Timer != 0 {
 		e.store.Delete(timerKey(w.Timer, w.key()))
@@ -206,6 +209,7 @@ func (e *Engine) handOff(w *work, to wire.Seat) {
 	} else {
 		e.journal(t, Entry{Handoff: handoff})
 	}
+	e.note(Observation{Of: HandedOff, To: to})
 	e.send(to, &message{Token: t}, handoff.Service)
 }
 

@@ -140,7 +140,10 @@ func (t *Token) UndoFork(seat wire.Seat) *Join {
 func (t *Token) open(j *Join, seat wire.Seat, mark string, total int) {
 	j.Scope = t.Branch + mark + t.nextSerial() + "."
 	j.Stash, j.Total, j.Hop = j.Scope, total, t.Hop
-	j.Template = &Token{Instance: t.Instance, Plan: t.Plan, Join: seat, Pivot: t.Pivot, Step: t.Step, Restarts: t.Restarts, Lineage: t.Lineage}
+	j.Template = &Token{
+		Instance: t.Instance, Plan: t.Plan, Join: seat, Pivot: t.Pivot, Step: t.Step, Restarts: t.Restarts, Lineage: t.Lineage,
+		Traceparent: t.Traceparent, Undeployed: t.Undeployed,
+	}
 	t.Phase, t.Call, t.Last = Joining, nil, nil
 }
 

@@ -202,6 +202,9 @@ func (h *Host) Launching() bool { return h.group.Launching() }
 // Running returns the number of calls that have started and not finished.
 func (h *Host) Running() int { return h.group.Running() }
 
+// Census returns what the seats hold now.
+func (h *Host) Census() engine.Census { return h.group.Census() }
+
 // Flushed reports whether every seat in reach has acknowledged all that was sent to it.
 func (h *Host) Flushed() bool {
 	return !slices.ContainsFunc(h.seats, func(s *seat) bool { return s.Dirty() || s.batch != nil || !s.Flushed() })

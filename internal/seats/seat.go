@@ -58,7 +58,7 @@ func (s *seat) land() {
 	if landed.Retired {
 		h.effects.Changes = append(h.effects.Changes, seating.Change{Retire: s.id})
 	}
-	if len(landed.Claims) > 0 || len(landed.Settled) > 0 || landed.Locks != nil {
+	if len(landed.Observations) > 0 || len(landed.Claims) > 0 || len(landed.Settled) > 0 || landed.Locks != nil {
 		h.effects.Released = append(h.effects.Released, Released{s.id, landed.Batch})
 	}
 	for _, answer := range landed.waiters {
