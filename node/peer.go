@@ -20,6 +20,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/driver"
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/seats"
+	"github.com/osiris-hdb/osiris/internal/telemetry"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
 	"github.com/osiris-hdb/osiris/recovery"
@@ -58,6 +59,7 @@ type peer struct {
 	registry   registry
 	congestion congestion
 	sources    sources
+	telemetry  *telemetry.Recorder
 	endpoint   api.Endpoint
 	hooksURL   string      // of the webhooks' own listener, if they have one
 	tls        *tls.Config // of both listeners, or nil
@@ -120,6 +122,9 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 		return nil, err
 	}
 	if err := p.prepareTLS(certificate, listener); err != nil {
+		return nil, err
+	}
+	if err := p.startTelemetry(); err != nil {
 		return nil, err
 	}
 	if err := p.registry.open(p, configured); err != nil {
