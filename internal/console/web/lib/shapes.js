@@ -1,0 +1,91 @@
+// The API's answers, as far as the console reads them. docs/api.md says what the fields mean.
+
+/** @typedef {{code: string, message: string, step?: string}} Failure */
+
+/**
+ * @typedef {object} Instance
+ * @property {string} id
+ * @property {string} process
+ * @property {number} version
+ * @property {string} status
+ * @property {string} [key]
+ * @property {string} [parent]
+ * @property {string} [trigger]
+ * @property {unknown} [event]
+ * @property {unknown} input
+ * @property {unknown} output
+ * @property {Failure | null} error
+ * @property {string} home
+ * @property {string} started
+ * @property {string} [finished]
+ * @property {number} [restarts]
+ * @property {{name: string, mode: string}[]} [holds]
+ * @property {number} [more_holds]
+ * @property {boolean} [partial]
+ * @property {Waiting[]} [waiting]
+ * @property {Step[]} [steps]
+ * @property {string[]} [unreachable]
+ */
+
+/** @typedef {{step: string, reason: string, lock?: Lock}} Waiting */
+
+/**
+ * @typedef {object} Step
+ * @property {string} name
+ * @property {string[]} [path]
+ * @property {'do' | 'undo'} action
+ * @property {string} service
+ * @property {string} [child]
+ * @property {string} peer
+ * @property {string} key
+ * @property {number} attempt
+ * @property {number} [restarts]
+ * @property {string} status
+ * @property {string} started
+ * @property {string} [finished]
+ * @property {unknown} input
+ * @property {unknown} output
+ * @property {Failure | null} error
+ */
+
+/**
+ * @typedef {object} Lock
+ * @property {string} name
+ * @property {string} mode
+ * @property {string[]} holders
+ * @property {number} more_holders
+ * @property {{instance: string, mode: string}[]} waiters
+ * @property {number} more_waiters
+ */
+
+/**
+ * @typedef {object} Peer
+ * @property {string} name
+ * @property {string} status
+ * @property {boolean} backbone
+ * @property {boolean} leader
+ * @property {boolean} self
+ * @property {string[]} addresses
+ * @property {string} [away_until]
+ * @property {boolean} leaving
+ */
+
+/** @typedef {{name: string, providers: Provider[]}} Service */
+/** @typedef {{peer: string, load: number, up: boolean, concurrency: number, labels: Record<string, string>}} Provider */
+
+/**
+ * @typedef {object} Process
+ * @property {string} name
+ * @property {number} version
+ * @property {string} hash
+ * @property {string} description
+ * @property {{name: string, type: string, default?: unknown, description?: string}[]} inputs
+ * @property {string[]} services
+ * @property {boolean} [failover]
+ * @property {string} deployed
+ * @property {Schedule} [schedule]
+ */
+
+/** @typedef {{cron: string, timezone: string, input: unknown, overlap: string, catch_up: string, next?: string}} Schedule */
+
+export {};

@@ -1,0 +1,8 @@
+// The console's pages. To add one, write pages/NAME.js and add a line here. Its default export takes
+// a Page (lib/router.js) and returns its content; pages/locks.js is a short example. Any file in
+// styles/ is loaded. A line with `menu` is in the side bar, and `g` then its `key` goes there.
+
+/** @type {import('./lib/router.js').Route[]} */
+export const routes = [
+  { path: '/locks', menu: 'Locks', icon: 'lock', key: 'l', load: () => import('./pages/locks.js') },
+];

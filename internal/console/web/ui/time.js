@@ -1,0 +1,32 @@
+import { h } from '../lib/dom.js';
+import { duration } from '../lib/format.js';
+
+const full = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'long' });
+
+/** @param {string} when in RFC 3339 */
+export function fullTime(when) {
+  return full.format(new Date(when));
+}
+
+/** @param {string} when */
+function relative(when) {
+  const age = Date.now() - Date.parse(when);
+  if (Math.abs(age) < 2000) return 'just now';
+  return age > 0 ? `${duration(age, true)} ago` : `in ${duration(-age, true)}`;
+}
+
+/**
+ * How long ago something was, kept up to date, with the full time as its tooltip.
+ * @param {string | undefined} when in RFC 3339
+ */
+export function time(when) {
+  return when && h('time', { datetime: when, title: fullTime(when) }, relative(when));
+}
+
+setInterval(() => {
+  if (document.hidden) return;
+  for (const { firstChild: text, dateTime } of document.querySelectorAll('time')) {
+    const words = relative(dateTime);
+    if (text && text.nodeValue !== words) text.nodeValue = words;
+  }
+}, 5000);
