@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/console"
 )
 
 // listen opens a listener for what is named, whose address the flag sets.
@@ -31,7 +32,7 @@ func localURL(listener net.Listener) string {
 	return "http://" + address.String()
 }
 
-// serveHTTP serves the API and webhooks on one listener, and webhooks alone on the other, which may be nil.
+// serveHTTP serves the API, the console and webhooks on one listener, and webhooks alone on the other, which may be nil.
 func (p *peer) serveHTTP(listener, hooksListener net.Listener) error {
 	log := p.log.Named("api")
 	routes, hooks := api.NewHandler(p, p.endpoint.Token, log), api.NewHookHandler(p.receiveHook, log)
@@ -42,9 +43,12 @@ func (p *peer) serveHTTP(listener, hooksListener net.Listener) error {
 	}
 	p.onClose(func() error { return api.RemoveEndpoint(p.config.DataDir) })
 	p.serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasPrefix(r.URL.Path, api.HookPrefix) {
+		switch {
+		case strings.HasPrefix(r.URL.Path, api.HookPrefix):
 			hooks.ServeHTTP(w, r)
-		} else {
+		case console.Serves(r.URL.Path):
+			console.Serve(w, r)
+		default:
 			routes.ServeHTTP(w, r)
 		}
 	}), log)

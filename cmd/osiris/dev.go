@@ -153,6 +153,7 @@ func (a *app) serve(ctx context.Context, cluster *devCluster) error {
 		return err
 	}
 	a.log.Linef("Ready; Ctrl-C removes the cluster. In another terminal, try:")
+	a.log.Linef("  osiris ui --data %s", shellWord(ready[0].Data))
 	a.log.Linef("  osiris processes --data %s", shellWord(ready[0].Data))
 	return cluster.wait(ctx)
 }

@@ -80,7 +80,7 @@ To try a folder of HCL files on a throw-away cluster:
 	cobra.EnableCommandSorting = false
 	group("Files", a.devCommand(), a.validateCommand(), a.testCommand(), a.fmtCommand(), a.graphCommand())
 	group("Peers", a.upCommand(), a.inviteCommand(), a.peersCommand(), a.peerCommand(), a.replicaCommand(), a.compactCommand(), a.recoverCommand())
-	group("Upkeep", a.doctorCommand(), a.backupCommand(), a.restoreCommand())
+	group("Upkeep", a.uiCommand(), a.doctorCommand(), a.backupCommand(), a.restoreCommand())
 	group("Services and processes", a.registerCommand(), a.unregisterCommand(), a.servicesCommand(), a.triggersCommand(),
 		a.deployCommand(), a.undeployCommand(), a.processesCommand())
 	group("Instances", a.startCommand(), a.runCommand(), a.callCommand(), a.waitCommand(), a.psCommand(),

@@ -111,6 +111,7 @@ func (a *app) up(ctx context.Context, config node.Config) error {
 	}
 	err = a.show(describe(peer, config.DataDir), func() {
 		a.log.Linef("Peer %s is ready: API at %s, data in %s", peer.Name(), peer.URL(), config.DataDir)
+		a.log.Linef("To open its web console: osiris ui --data %s", shellWord(config.DataDir))
 	})
 	if err != nil {
 		return errors.Join(err, peer.Close())

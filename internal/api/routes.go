@@ -36,6 +36,8 @@ func (s *server) routes() map[string]methods {
 	const get, post, remove = http.MethodGet, http.MethodPost, http.MethodDelete
 	return map[string]methods{
 		"/healthz":                          {get: health},
+		sessionRoute:                        {post: s.signIn, remove: s.signOut},
+		sessionRoute + "/codes":             {post: s.issueCode},
 		"/v1/peers":                         {get: listing(s.backend.Peers)},
 		"/v1/activity":                      {get: listing(s.backend.Activity)},
 		"/v1/peer/away":                     {post: s.away},

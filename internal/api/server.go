@@ -3,8 +3,6 @@ package api
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"encoding/json"
 	"errors"
 	"io"
@@ -32,14 +30,15 @@ type methods map[string]operation
 
 type server struct {
 	backend Backend
-	token   string
+	access  access
 	logger  hclog.Logger
 	mux     *http.ServeMux
 }
 
-// NewHandler serves the HTTP API of backend. Everything under /v1 needs token as a bearer token.
+// NewHandler serves the HTTP API of backend. Everything under /v1 needs token, or a session
+// that was opened with it, as a bearer token.
 func NewHandler(backend Backend, token string, logger hclog.Logger) http.Handler {
-	s := &server{backend: backend, token: token, logger: logger, mux: http.NewServeMux()}
+	s := &server{backend: backend, access: access{token: token}, logger: logger, mux: http.NewServeMux()}
 	for pattern, operations := range s.routes() {
 		s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { s.dispatch(w, r, http.StatusOK, operations) })
 	}
@@ -48,23 +47,14 @@ func NewHandler(backend Backend, token string, logger hclog.Logger) http.Handler
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	switch escaped := r.URL.EscapedPath(); {
-	case strings.HasPrefix(r.URL.Path, "/v1") && !HasBearer(r, s.token):
-		s.refuse(w, r, Errorf(CodeUnauthorized,
-			`the token is missing or wrong: send "Authorization: Bearer TOKEN" with the token of api.json in the peer's data folder`))
+	switch escaped, err := r.URL.EscapedPath(), s.access.admit(r); {
+	case err != nil:
+		s.refuse(w, r, err)
 	case !path.IsAbs(escaped) || path.Clean(escaped) != escaped: // the mux would redirect, in HTML
 		s.noRoute(w, r)
 	default:
 		s.mux.ServeHTTP(w, r)
 	}
-}
-
-// HasBearer reports, in constant time, whether a request has a secret as its bearer token.
-func HasBearer(r *http.Request, secret string) bool {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	token = strings.TrimSpace(token)
-	given, wanted := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(secret)) // so that not even the length shows
-	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 && token != "" && strings.EqualFold(scheme, "Bearer")
 }
 
 func (s *server) noRoute(w http.ResponseWriter, r *http.Request) {
