@@ -43,7 +43,8 @@ type homeRequest struct {
 	Value  json.RawMessage `cbor:"5,keyasint,omitempty"`
 	Force  bool            `cbor:"6,keyasint,omitempty"`
 	Skip   bool            `cbor:"7,keyasint,omitempty"`
-	Seat   wire.Seat       `cbor:"8,keyasint"` // the home, or its sponsor
+	Seat   wire.Seat       `cbor:"8,keyasint"`           // the home, or its sponsor
+	Status string          `cbor:"9,keyasint,omitempty"` // cancel it only if it has this one
 }
 
 type receipt struct {
@@ -60,7 +61,7 @@ func (p *peer) serveQueries() {
 	p.serveControl(querySignal, func(e *engine.Engine, r homeRequest) (api.Receipt, error) {
 		return e.Signal(r.ID, r.Signal, r.Key, r.Value)
 	})
-	p.serveControl(queryCancel, func(e *engine.Engine, r homeRequest) (api.Receipt, error) { return e.Cancel(r.ID, r.Force) })
+	p.serveControl(queryCancel, func(e *engine.Engine, r homeRequest) (api.Receipt, error) { return e.CancelIf(r.ID, r.Status, r.Force) })
 	p.serveControl(queryRetry, func(e *engine.Engine, r homeRequest) (api.Receipt, error) { return e.Retry(r.ID, r.Skip, r.Value) })
 }
 

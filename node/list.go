@@ -27,6 +27,8 @@ type listRequest struct {
 	Limit   int    `cbor:"6,keyasint"`
 	Before  string `cbor:"7,keyasint,omitempty"`
 	Trigger string `cbor:"8,keyasint,omitempty"`
+
+	NoValues bool `cbor:"9,keyasint,omitempty"`
 }
 
 type listAnswer struct {
@@ -44,6 +46,9 @@ func (p *peer) serveList(ctx context.Context, s *hosted, r listRequest) (answer 
 			if answer.More = len(answer.Instances) == r.Limit || size > pageBytes; answer.More {
 				return
 			}
+			if r.NoValues {
+				instance.Input, instance.Output, instance.Pending = nil, nil, nil
+			}
 			answer.Instances = append(answer.Instances, instance)
 			size += len(instance.Input) + len(instance.Output)
 		}
@@ -55,10 +60,18 @@ func (p *peer) Instances(ctx context.Context, f api.Filter) (api.Instances, erro
 	if f.After != "" && ident.Home(f.After) == 0 {
 		return api.Instances{}, api.Errorf(api.CodeInvalid, "after must be the `next` of an earlier page, not %.64q", f.After)
 	}
-	request := listRequest{
+	page := p.page(ctx, listRequest{
 		Process: f.Process, Status: f.Status, Key: f.Key, Prefix: strings.ToLower(f.Prefix), Active: f.Active,
-		Limit: cmp.Or(f.Limit, defaultPage), Before: f.After, Trigger: f.Trigger,
+		Limit: cmp.Or(f.Limit, defaultPage), Before: f.After, Trigger: f.Trigger, NoValues: f.NoValues,
+	})
+	if f.Waiting {
+		p.explain(ctx, page.Instances)
 	}
+	return page, ctx.Err()
+}
+
+// page merges the seats' parts of one page of a listing.
+func (p *peer) page(ctx context.Context, request listRequest) api.Instances {
 	answers, silent := survey[listAnswer](ctx, p, queryList, request, nil)
 	var merged []*engine.Instance
 	floor := "" // below it, some peer has instances that it has not sent
@@ -79,8 +92,5 @@ func (p *peer) Instances(ctx context.Context, f api.Filter) (api.Instances, erro
 	if n := len(page.Instances); floor != "" || n < len(merged) {
 		page.Next = page.Instances[n-1].ID
 	}
-	if f.Waiting {
-		p.explain(ctx, page.Instances)
-	}
-	return page, ctx.Err()
+	return page
 }

@@ -32,6 +32,7 @@ Those that have ended appear with --all, --status or --key.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.withPeer(func(ctx context.Context, client *api.Client, _ []string) error {
 			filter.Active, filter.Waiting = !all && filter.Status == "" && filter.Key == "", true
+			filter.NoValues = !a.json
 			listing, err := a.list(ctx, client, filter, int(min(limit, math.MaxInt32)))
 			if err != nil {
 				return err
@@ -69,12 +70,7 @@ func (a *app) list(ctx context.Context, client *api.Client, filter api.Filter, l
 		if err != nil {
 			return listing, err
 		}
-		for _, instance := range page.Instances {
-			if !a.json {
-				instance.Input, instance.Output = nil, nil // large, and not shown
-			}
-			listing.Instances = append(listing.Instances, instance)
-		}
+		listing.Instances = append(listing.Instances, page.Instances...)
 		listing.Unreachable = append(listing.Unreachable, page.Unreachable...)
 		if listing.Next = page.Next; page.Next == "" || limit > 0 && len(listing.Instances) >= limit {
 			slices.Sort(listing.Unreachable)
@@ -84,9 +80,10 @@ func (a *app) list(ctx context.Context, client *api.Client, filter api.Filter, l
 	}
 }
 
-func (a *app) printInstances(listing api.Instances, onlyActive bool) {
-	var rows []render.Row
-	for _, instance := range listing.Instances {
+var instanceHeader = []string{"ID", "PROCESS", "VERSION", "STATUS", "AGE", "HOME", "WAITING FOR, OR ERROR"}
+
+func instanceRows(instances []api.Instance) (rows []render.Row) {
+	for _, instance := range instances {
 		rows = append(rows, render.Row{
 			{Text: instance.ID},
 			{Text: instance.Process},
@@ -97,11 +94,15 @@ func (a *app) printInstances(listing api.Instances, onlyActive bool) {
 			{Text: render.Waits(instance)},
 		})
 	}
+	return rows
+}
+
+func (a *app) printInstances(listing api.Instances, onlyActive bool) {
 	none := "No instances."
 	if len(listing.Unreachable) > 0 {
 		none = "No instances were found."
 	} else if onlyActive {
 		none = "No instances are under way. --all includes those that have ended."
 	}
-	a.table(none, []string{"ID", "PROCESS", "VERSION", "STATUS", "AGE", "HOME", "WAITING FOR, OR ERROR"}, rows)
+	a.table(none, instanceHeader, instanceRows(listing.Instances))
 }

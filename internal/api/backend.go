@@ -35,6 +35,7 @@ type Backend interface {
 	Signal(ctx context.Context, id, name, key string, payload json.RawMessage) (Receipt, error)
 	Cancel(ctx context.Context, id string, force bool) (Receipt, error)
 	Retry(ctx context.Context, id string, skip bool, output json.RawMessage) (Receipt, error)
+	Bulk
 	Locks(ctx context.Context, prefix string) (Locks, error)
 }
 
@@ -72,4 +73,6 @@ type Filter struct {
 	Waiting bool   // say what each waits for
 	Limit   int
 	After   string // the Next of the page before
+
+	NoValues bool // leave out inputs, outputs and events
 }

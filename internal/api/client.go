@@ -121,7 +121,7 @@ func (c *Client) Inspect(ctx context.Context, id string, options InspectOptions)
 func (c *Client) Instances(ctx context.Context, f Filter) (Instances, error) {
 	target := "/v1/instances" + query(
 		"process", f.Process, "status", f.Status, "key", f.Key, "trigger", f.Trigger, "prefix", f.Prefix, "after", f.After,
-		"active", unlessZero(f.Active), "waiting", unlessZero(f.Waiting), "limit", unlessZero(f.Limit))
+		"active", unlessZero(f.Active), "waiting", unlessZero(f.Waiting), "limit", unlessZero(f.Limit), "values", strconv.FormatBool(!f.NoValues))
 	return ask[Instances](ctx, c, answerTime, http.MethodGet, target, nil)
 }
 

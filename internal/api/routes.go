@@ -56,6 +56,8 @@ func (s *server) routes() map[string]methods {
 		"/v1/instances/{id}/signals/{name}": {post: s.signal},
 		"/v1/instances/{id}/cancel":         {post: s.cancel},
 		"/v1/instances/{id}/retry":          {post: s.retry},
+		"/v1/bulk/cancel":                   {get: preview(CheckCancellable, s.backend.PreviewCancel), post: s.cancelMany},
+		"/v1/bulk/retry":                    {get: preview(CheckRetriable, s.backend.PreviewRetry), post: s.retryMany},
 		"/v1/locks":                         {get: s.locks},
 	}
 }
@@ -145,6 +147,8 @@ func (s *server) instances(r *request) (any, error) {
 		Waiting: r.flag("waiting", false),
 		Limit:   min(cmp.Or(r.count("limit"), defaultPage), MaxPage),
 		After:   r.text("after"),
+
+		NoValues: !r.flag("values", true),
 	}
 	r.fail(CheckStatus(filter.Status))
 	if err := r.check(); err != nil {

@@ -33,6 +33,8 @@ func TestRequestsReachTheBackend(t *testing.T) {
 		{"POST /v1/instances/x/signals/go?key=k", "[1, 2]", []any{"Signal", "x", "go", "k", raw("[1,2]")}},
 		{"POST /v1/instances/x/cancel?force=true", "{}", []any{"Cancel", "x", true}},
 		{"POST /v1/instances/x/retry", "", []any{"Retry", "x", false, raw(nil)}},
+		{"GET /v1/bulk/cancel?process=p&status=stuck&trigger=t&older_than=1d", "", []any{"PreviewCancel", Selector{"p", Stuck, "t", 24 * time.Hour}}},
+		{"POST /v1/bulk/retry", `{"ids":["x"],"skip":true,"output":1.0}`, []any{"RetryMany", BulkRetry{[]string{"x"}, true, raw("1.0")}}},
 		{"POST /v1/tickets", "", []any{"Invite", DefaultTTL}},
 	} {
 		backend := &fakeBackend{}
@@ -81,6 +83,10 @@ func TestBadRequestsNeverReachTheBackend(t *testing.T) {
 		{"POST /v1/instances/x/cancel?force=yes", "", 400, "true or false"},
 		{"POST /v1/instances/x/cancel", `{"force":true}`, 400, "force"},
 		{"POST /v1/instances/x/retry", `{"output":1}`, 400, "skip=true"},
+		{"POST /v1/bulk/cancel", "", 400, "no instances"},
+		{"POST /v1/bulk/cancel", `{"ids":[` + strings.Repeat(`"x",`, MaxBulk) + `"x"]}`, 413, "1000"},
+		{"POST /v1/bulk/retry", `{"ids":["x"],"output":1}`, 400, "skip"},
+		{"GET /v1/bulk/retry?status=running", "", 400, "stuck"},
 		{"POST /v1/processes", `{"files":[]}`, 400, "no files"},
 	} {
 		status, answer := exchange(t, endpoint, c.line, c.body)

@@ -88,6 +88,16 @@ func (e *Engine) Cancel(id string, force bool) (api.Receipt, error) {
 	return receipt, nil
 }
 
+// CancelIf is Cancel for an instance that still has a status. The empty one stands for any.
+func (e *Engine) CancelIf(id, status string, force bool) (api.Receipt, error) {
+	if status != "" {
+		if inst := Lookup(e.store, id); inst != nil && inst.Status != status {
+			return api.Receipt{ID: id, Message: fmt.Sprintf("nothing changed: it is %s, not %s", inst.Status, status)}, nil
+		}
+	}
+	return e.Cancel(id, force)
+}
+
 // Retry frees the stuck branches of an instance whose home is this seat. With skip, they go on as if
 // what blocked them had given output.
 func (e *Engine) Retry(id string, skip bool, output json.RawMessage) (api.Receipt, error) {
