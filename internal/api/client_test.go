@@ -33,7 +33,7 @@ func TestClientCarriesEveryArgument(t *testing.T) {
 		{"Retry", "id", true, payload},
 		{"PreviewCancel", Selector{odd, Running, odd, time.Hour}}, {"CancelMany", BulkCancel{[]string{"id"}, Running, true}},
 		{"PreviewRetry", Selector{}}, {"RetryMany", BulkRetry{[]string{"id"}, true, payload}},
-		{"Locks", odd}, {"Doctor"}, {"Backup"},
+		{"Locks", odd}, {"Doctor"}, {"Activity"}, {"Backup"},
 		{"Away", odd, time.Minute}, {"Back", ""}, {"Leave", time.Second}, {"Departure"},
 		{"Stakes", []string{"a", odd}}, {"Remove", []string{"a"}},
 	}
