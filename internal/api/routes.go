@@ -36,6 +36,8 @@ func (s *server) routes() map[string]methods {
 	const get, post, remove = http.MethodGet, http.MethodPost, http.MethodDelete
 	return map[string]methods{
 		"/healthz":                          {get: health},
+		sessionRoute:                        {post: s.signIn, remove: s.signOut},
+		sessionRoute + "/codes":             {post: s.issueCode},
 		"/v1/peers":                         {get: listing(s.backend.Peers)},
 		"/v1/activity":                      {get: listing(s.backend.Activity)},
 		"/v1/peer/away":                     {post: s.away},
@@ -57,6 +59,8 @@ func (s *server) routes() map[string]methods {
 		"/v1/instances/{id}/signals/{name}": {post: s.signal},
 		"/v1/instances/{id}/cancel":         {post: s.cancel},
 		"/v1/instances/{id}/retry":          {post: s.retry},
+		"/v1/bulk/cancel":                   {get: preview(CheckCancellable, s.backend.PreviewCancel), post: s.cancelMany},
+		"/v1/bulk/retry":                    {get: preview(CheckRetriable, s.backend.PreviewRetry), post: s.retryMany},
 		"/v1/locks":                         {get: s.locks},
 	}
 }
@@ -146,6 +150,8 @@ func (s *server) instances(r *request) (any, error) {
 		Waiting: r.flag("waiting", false),
 		Limit:   min(cmp.Or(r.count("limit"), defaultPage), MaxPage),
 		After:   r.text("after"),
+
+		NoValues: !r.flag("values", true),
 	}
 	r.fail(CheckStatus(filter.Status))
 	if err := r.check(); err != nil {
