@@ -35,7 +35,9 @@ type Config struct {
 	HTTP string
 	// Hooks is a further HOST:PORT for webhooks, which serves nothing else; by default there is none.
 	Hooks string
-	// TLSCert and TLSKey are PEM files with which HTTP and Hooks speak HTTPS, and nothing else. Renewed
+	// Metrics is a further HOST:PORT for /metrics, which serves nothing else; by default there is none.
+	Metrics string
+	// TLSCert and TLSKey are PEM files with which HTTP, Hooks and Metrics speak HTTPS, and nothing else. Renewed
 	// files take effect with the next connection.
 	TLSCert, TLSKey string
 	// DisableMDNS stops the peer from looking on the local network for members that have moved.
@@ -57,6 +59,9 @@ type Config struct {
 	MaxBacklog int
 	// Logger gets the peer's log; by default it is discarded.
 	Logger hclog.Logger
+	// OTLP is the URL of an OpenTelemetry collector that takes traces over HTTP. By default it is that in
+	// OTEL_EXPORTER_OTLP_ENDPOINT, and without one there are no traces.
+	OTLP string
 }
 
 func (c Config) complete() (Config, error) {

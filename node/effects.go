@@ -122,6 +122,7 @@ func (p *peer) run(run engine.Run) {
 	id := run.ID
 	p.tasks.Add(1)
 	input := run.Input
+	run.Traceparent = p.telemetry.ForService(&run.Request)
 	done := func(outcome call.Outcome) {
 		if outcome.Kind == call.Succeeded {
 			p.volumes.Stage(input)

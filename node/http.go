@@ -12,6 +12,7 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/console"
+	"github.com/osiris-hdb/osiris/internal/telemetry"
 )
 
 // listen opens a listener for what is named, whose address the flag sets.
@@ -35,20 +36,28 @@ func (p *peer) localURL(listener net.Listener) string {
 	return "http://" + address.String()
 }
 
-// serveHTTP serves the API, the console and webhooks on one listener, and webhooks alone on the other, which may be nil.
-func (p *peer) serveHTTP(listener, hooksListener net.Listener) error {
+// serveHTTP serves everything on the first listener. The others, which may be nil, serve one thing alone.
+func (p *peer) serveHTTP(listener, hooksListener, metricsListener net.Listener) error {
 	log := p.log.Named("api")
 	routes, hooks := api.NewHandler(p, p.endpoint.Token, log), api.NewHookHandler(p.receiveHook, log)
+	routes, hooks = p.telemetry.Instrument(routes), p.telemetry.Instrument(hooks)
+	metrics := p.telemetry.Metrics()
 	p.endpoint.URL = p.localURL(listener)
 	if hooksListener != nil {
 		p.hooksURL = p.localURL(hooksListener)
 		p.serve(hooksListener, hooks, log)
+	}
+	if metricsListener != nil {
+		log.Info("serving metrics", "url", p.localURL(metricsListener)+telemetry.MetricsPath)
+		p.serve(metricsListener, metrics, log)
 	}
 	p.onClose(func() error { return api.RemoveEndpoint(p.config.DataDir) })
 	p.serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case strings.HasPrefix(r.URL.Path, api.HookPrefix):
 			hooks.ServeHTTP(w, r)
+		case r.URL.Path == telemetry.MetricsPath:
+			metrics.ServeHTTP(w, r)
 		case console.Serves(r.URL.Path):
 			console.Serve(w, r)
 		default:

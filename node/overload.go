@@ -127,7 +127,7 @@ func backlogFull(service, peer string) error {
 // hookFeed refuses events under overload. Other sources keep theirs, and can be read at any pace.
 type hookFeed struct {
 	*feed
-	process string
+	process, traceparent string
 }
 
 func (f hookFeed) Emit(events []json.RawMessage, position []kv.Write) ([]string, error) {
@@ -142,5 +142,5 @@ func (f hookFeed) Emit(events []json.RawMessage, position []kv.Write) ([]string,
 		return nil, api.Errorf(api.CodeOverloaded, "nothing was started: %d events of the trigger %q wait, which is this peer's --max-backlog; "+
 			"try again later, and see in `osiris triggers` what holds them up", waiting, f.trigger)
 	}
-	return f.feed.Emit(events, position)
+	return f.emit(events, position, f.traceparent)
 }

@@ -65,6 +65,7 @@ type peer struct {
 	tls        *tls.Config // of both listeners, or nil
 
 	runs       map[uint64]context.CancelFunc // only the driver's events and effects touch it
+	adopted    map[wire.Seat]bool            // likewise: the seats of others that it has taken over
 	lossesSeen sync.Map                      // by seat, when the sweep first met it as a lost home
 	errands    sync.Map                      // of the names of those under way
 	watchers   watchers[*engine.Instance]    // by instance: it has become final or stuck
@@ -93,6 +94,10 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	if err != nil {
 		return nil, err
 	}
+	tracing, err := configuredTracing(config)
+	if err != nil {
+		return nil, err
+	}
 	fresh := !recovery.Exists(config.DataDir)
 	if fresh && config.Bootstrap == (config.Join != "") {
 		return nil, api.Errorf(api.CodeInvalid, "the data folder %s holds no peer yet, so give one of --bootstrap, "+
@@ -111,9 +116,12 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	p.onClose(p.db.Close)
 	p.watchSpace()
 	listener, err := p.listen(config.HTTP, "the HTTP API", "--http")
-	var hooksListener net.Listener
+	var hooksListener, metricsListener net.Listener
 	if err == nil && config.Hooks != "" {
 		hooksListener, err = p.listen(config.Hooks, "webhooks", "--hooks")
+	}
+	if err == nil && config.Metrics != "" {
+		metricsListener, err = p.listen(config.Metrics, "metrics", "--metrics")
 	}
 	if err != nil {
 		return nil, err
@@ -124,9 +132,7 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	if err := p.prepareTLS(certificate, listener); err != nil {
 		return nil, err
 	}
-	if err := p.startTelemetry(); err != nil {
-		return nil, err
-	}
+	p.startTelemetry(tracing)
 	if err := p.registry.open(p, configured); err != nil {
 		return nil, err
 	}
@@ -143,7 +149,7 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 		p.log.Warn(warning)
 	}
 	p.startSources()
-	return p, p.serveHTTP(listener, hooksListener)
+	return p, p.serveHTTP(listener, hooksListener, metricsListener)
 }
 
 // abandon undoes a start that failed. A new folder stays only if the cluster may know its key.

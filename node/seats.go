@@ -75,7 +75,7 @@ func (p *peer) startSeats(ctx context.Context) error {
 	config := seats.Config{Self: p.repo.Self().Peer, Chart: p.repo.Chart(), World: world{p}, Nonce: rand.Uint64(), MaxBacklog: p.config.MaxBacklog}
 	config.Services, config.Triggers = p.registry.provided()
 	go func() {
-		p.failure = p.driver.Run(driver.Config{Host: config, Store: p.volumes, Effects: p.effects})
+		p.failure = p.driver.Run(driver.Config{Host: config, Store: measuredStore{p.volumes, p.telemetry}, Effects: p.effects})
 		if p.failure != nil {
 			p.log.Error("stopping, so as to acknowledge nothing that is not stored", "error", p.failure)
 		}
@@ -118,6 +118,9 @@ func (p *peer) noteHosted(news seats.Hosted) {
 		old.end()
 		delete(all, news.Seat)
 		if host, moved := p.repo.Host(news.Seat); moved {
+			if host.ID != p.host.ID() {
+				delete(p.adopted, news.Seat)
+			}
 			p.log.Info("another peer has taken over a seat", "seat", news.Seat, "peer", host.Name)
 		}
 	}
@@ -129,6 +132,7 @@ func (p *peer) noteHosted(news seats.Hosted) {
 		}, p.log.Named("locks"))
 		p.tasks.Go(func() { s.courier.Run(s.life) })
 		if all[s.seat] = s; placement.Adopted {
+			p.countTakeover(s.seat)
 			p.log.Info("running the instances of another peer's seat", "seat", s.seat, "from", placement.OriginName)
 		}
 	}

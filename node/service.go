@@ -12,6 +12,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/service"
 	"github.com/osiris-hdb/osiris/internal/source"
+	"github.com/osiris-hdb/osiris/internal/telemetry"
 )
 
 // Service is a Go function that a peer provides. Func makes one.
@@ -54,7 +55,7 @@ func CallFrom(ctx context.Context) Call {
 //
 // An *Error from it is permanent, and so is an input that does not decode ("bad_input"). Any other
 // error is transient, so a step's `retry` applies. The function may run more than once for one call;
-// CallFrom gives the key by which to tell.
+// CallFrom gives the key by which to tell. OpenTelemetry finds the attempt's span in the context.
 func Func[In, Out any](name string, fn func(context.Context, In) (Out, error)) Service {
 	return Service{name: name, run: func(ctx context.Context, r call.Request) (json.RawMessage, error) {
 		var input In
@@ -64,7 +65,7 @@ func Func[In, Out any](name string, fn func(context.Context, In) (Out, error)) S
 			return nil, service.Failure{Code: "bad_input", Message: err.Error()}
 		}
 		c := Call{Key: r.Key, Undoes: r.Undoes, Instance: r.Instance, Step: r.Step, Attempt: r.Attempt}
-		output, err := fn(context.WithValue(ctx, callKey{}, c), input)
+		output, err := fn(context.WithValue(telemetry.WithTraceparent(ctx, r.Traceparent), callKey{}, c), input)
 		if permanent, ok := errors.AsType[*Error](err); ok {
 			return nil, service.Failure{Code: permanent.Code, Message: permanent.Message}
 		}

@@ -83,8 +83,12 @@ func (f *feed) Position(visit func(key string, value []byte)) error {
 	})
 }
 
-// Emit outlasts its source's context, so that the next source of this trigger finds the position final.
 func (f *feed) Emit(events []json.RawMessage, position []kv.Write) ([]string, error) {
+	return f.emit(events, position, "")
+}
+
+// emit outlasts its source's context, so that the next source of this trigger finds the position final.
+func (f *feed) emit(events []json.RawMessage, position []kv.Write, traceparent string) ([]string, error) {
 	if err := f.peer.admit(); err != nil {
 		return nil, err
 	}
@@ -92,7 +96,7 @@ func (f *feed) Emit(events []json.RawMessage, position []kv.Write) ([]string, er
 		return nil, errStopping
 	}
 	var ids []string
-	switch err := f.peer.do(f.peer.life, f.peer.plainSeat(), func(e *engine.Engine) { ids = e.Observe(f.trigger, events, position) }); {
+	switch err := f.peer.do(f.peer.life, f.peer.plainSeat(), func(e *engine.Engine) { ids = e.Observe(f.trigger, events, position, traceparent) }); {
 	case refusedAs(err, codeAbsent):
 		return nil, errStopping
 	case err != nil:

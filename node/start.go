@@ -10,6 +10,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/ident"
 	"github.com/osiris-hdb/osiris/internal/source"
+	"github.com/osiris-hdb/osiris/internal/telemetry"
 	"github.com/osiris-hdb/osiris/internal/value"
 	"github.com/osiris-hdb/osiris/process"
 )
@@ -51,7 +52,8 @@ func (p *peer) begin(ctx context.Context, start engine.Start, started func(engin
 	}
 }
 
-func (p *peer) Start(ctx context.Context, request api.StartRequest, wait time.Duration) (api.Instance, error) {
+func (p *peer) Start(ctx context.Context, request api.StartRequest, wait time.Duration) (_ api.Instance, err error) {
+	defer func() { p.telemetry.Started(err) }()
 	if p.draining.Load() {
 		return api.Instance{}, errStopping
 	}
@@ -107,7 +109,7 @@ func (p *peer) prepare(ctx context.Context, request api.StartRequest) (start eng
 	if err := p.overloaded(version.Plan); err != nil {
 		return start, err
 	}
-	start = engine.Start{Plan: version.Plan, Version: version.Number, Key: request.Key}
+	start = engine.Start{Plan: version.Plan, Version: version.Number, Key: request.Key, Traceparent: telemetry.Traceparent(ctx)}
 	if start.Input, err = start.Plan.CheckInput(request.Input); err != nil {
 		return start, api.Errorf(api.CodeInvalid, "the input does not suit the process %q: %v", start.Plan.Name, err)
 	}
@@ -210,7 +212,7 @@ func (p *peer) claim(home *hosted, instance *engine.Instance) {
 			p.claims.notify(instance.ID, holder)
 			return
 		}
-		if p.log.Debug("cannot claim a key yet", "instance", instance.ID, "error", err); !pause(home.life, claimRetry) {
+		if p.log.Debug("cannot claim a key yet", "instance", instance.ID, "process", instance.Process, "error", err); !pause(home.life, claimRetry) {
 			return
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/ident"
 	"github.com/osiris-hdb/osiris/internal/kv"
+	"github.com/osiris-hdb/osiris/internal/telemetry"
 	"github.com/osiris-hdb/osiris/internal/trigger"
 )
 
@@ -83,7 +84,8 @@ func (p *peer) receiveHook(name string, r *http.Request) (string, error) {
 	if t := p.registry.triggers.get(name); t != nil {
 		if receiver, ok := t.Source.(trigger.Receiver); ok {
 			// While a trigger is registered anew it has no feed for a moment, and a sender should not notice.
-			id, err := receiver.Receive(r, hookFeed{cmp.Or(p.sources.feed(name), &feed{peer: p, trigger: name}), t.Process})
+			id, err := receiver.Receive(r, hookFeed{cmp.Or(p.sources.feed(name), &feed{peer: p, trigger: name}), t.Process, telemetry.Traceparent(r.Context())})
+			p.telemetry.Started(err)
 			if ident.Sponsored(id) {
 				// Only at its home is the instance on two disks. If that takes too long, it is on one, and gets there later.
 				_, _ = p.find(r.Context(), id, 0)

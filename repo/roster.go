@@ -72,6 +72,7 @@ func (r *roster) ranked(first transport.PeerID) []transport.PeerID {
 	return slices.Concat(head, voters, rest)
 }
 
+func (r *repo) Cluster() string           { return r.roster.Load().Cluster }
 func (r *repo) Self() cluster.Member      { return r.roster.Load().self }
 func (r *repo) Members() []cluster.Member { return r.roster.Load().members }
 

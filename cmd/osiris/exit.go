@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/go-hclog"
+
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cli/render"
 	"github.com/osiris-hdb/osiris/internal/source"
@@ -66,6 +68,10 @@ func (a *app) report(err error) int {
 	code, text := exitCode(err), err.Error()
 	if a.json && !a.answered {
 		_ = a.printJSON(newFailure(err)) // stderr still gets the error
+	}
+	if a.jsonLog {
+		jsonLogger(hclog.Error).Error(text, "code", newFailure(err).Error.Code, "exit", code)
+		return code
 	}
 	label := render.Cell{Text: "Error", Colour: render.Red}
 	if code == exitInterrupted || strings.HasPrefix(text, "Error: ") || strings.HasPrefix(text, "Warning: ") {

@@ -19,6 +19,7 @@ type app struct {
 	json                       bool
 
 	out, log   render.Printer // stdout for results, stderr for everything else
+	jsonLog    bool           // stderr is written as JSON
 	answered   bool           // stdout has its JSON document, so an error must not add another
 	understood bool           // the command line was valid, so an error is not one of usage
 }
@@ -46,6 +47,7 @@ func run(args []string) int {
 	}
 	if !a.understood {
 		a.json = a.json || asksForJSON(args)
+		a.jsonLog = a.jsonLog || asksForJSONLog(args)
 		err = usagef("%v\nSee \"%s --help\".", err, command.CommandPath())
 	}
 	return a.report(err)

@@ -53,6 +53,7 @@ SIGTERM or Ctrl-C lets running calls finish, for 30 s at most. A second signal s
 	flags.StringVar(&f.config.Advertise, "advertise", "", "tell other peers to connect to `HOST:PORT`")
 	flags.StringVar(&f.config.HTTP, "http", "", "serve the HTTP API at `HOST:PORT` (default \"127.0.0.1:7470\")")
 	flags.StringVar(&f.config.Hooks, "hooks", "", "also serve webhooks, and nothing else, at `HOST:PORT`")
+	flags.StringVar(&f.config.Metrics, "metrics", "", "also serve /metrics, and nothing else, at `HOST:PORT`")
 	flags.StringVar(&f.config.TLSCert, "tls-cert", "", "serve the API and webhooks by HTTPS, with the certificate in this PEM `file`")
 	flags.StringVar(&f.config.TLSKey, "tls-key", "", "the PEM `file` with the key of --tls-cert")
 	flags.BoolVar(&f.mdns, "mdns", true, "find members on the local network whose addresses changed")
@@ -60,13 +61,19 @@ SIGTERM or Ctrl-C lets running calls finish, for 30 s at most. A second signal s
 	flags.StringArrayVar(&f.labels, "label", nil, "label every service of this peer with `KEY=VALUE`; repeat for more")
 	f.retain = newDurationFlag(command, "retain", "7d", "how long finished instances and their keys are kept")
 	flags.IntVar(&f.config.MaxBacklog, "max-backlog", 0, "refuse starts while so many `calls` of one service wait on this peer (default 100000)")
+	flags.StringVar(&f.config.OTLP, "otlp", "", "send traces to the OpenTelemetry collector at this `URL` (default: $OTEL_EXPORTER_OTLP_ENDPOINT)")
 	f.logger = newLogFlag(command, hclog.Info)
+	a.addLogFormatFlag(command)
 	return command
 }
 
 func (a *app) peerConfig(f *upFlags, paths []string) (config node.Config, err error) {
 	config = f.config
 	config.Files, config.Retain, config.Logger = paths, *f.retain, f.logger.open()
+	if a.jsonLog {
+		config.Logger = jsonLogger(f.logger.level)
+		captureLibraries(config.Logger)
+	}
 	config.DisableMDNS, config.OffBackbone = !f.mdns, !f.backbone
 	if config.DataDir, err = a.dataDir(); err != nil {
 		return config, err

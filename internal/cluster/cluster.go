@@ -72,6 +72,8 @@ type Occurrence struct {
 // It is safe for concurrent use. Methods without a context answer from memory and never block;
 // what they return is shared and read-only. Errors meant for users are *api.Error.
 type Repo interface {
+	// Cluster returns the id that the cluster got when it was founded.
+	Cluster() string
 	Self() Member
 	Members() []Member
 	Member(peer seating.Peer) (Member, bool)

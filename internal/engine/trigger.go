@@ -64,13 +64,13 @@ func (e *Engine) positioned() (names []string) {
 
 // Observe takes a source's events, and the changes to its position, into one commit. It returns the
 // id of each event's instance, which is empty where `when` is false.
-func (e *Engine) Observe(trigger string, events []json.RawMessage, position []kv.Write) []string {
+func (e *Engine) Observe(trigger string, events []json.RawMessage, position []kv.Write, traceparent string) []string {
 	for _, w := range position {
 		e.store.Put(listPrefix(tablePositions, trigger)+w.Key, w.Value)
 	}
 	ids := make([]string, len(events))
 	for i, event := range events {
-		ids[i] = e.observeEvent(trigger, event)
+		ids[i] = e.observeEvent(trigger, event, traceparent)
 		e.settle()
 	}
 	e.urgent = true
@@ -94,20 +94,20 @@ type called struct {
 func (e *Engine) observeCall(c *called) {
 	e.triggers.Scan(func(name string, trigger *Trigger) bool {
 		if trigger.Service == c.Service {
-			e.observeEvent(name, value.Object(value.Member{Key: "input", Value: c.Input}, value.Member{Key: "output", Value: c.Output}))
+			e.observeEvent(name, value.Object(value.Member{Key: "input", Value: c.Input}, value.Member{Key: "output", Value: c.Output}), "")
 		}
 		return true
 	})
 }
 
-func (e *Engine) observeEvent(trigger string, event json.RawMessage) string {
+func (e *Engine) observeEvent(trigger string, event json.RawMessage, traceparent string) string {
 	e.tally(trigger, func(s *TriggerState) { s.Events, s.Latest, s.Backlog = s.Events+1, e.now.UnixNano(), s.Backlog+1 })
 	home := e.seat
 	if t, registered := e.triggers.Get(trigger); registered {
 		p, _, _ := e.world.Current(t.Process)
 		home = e.homeFor(p)
 	}
-	return e.admit(&Instance{ID: e.newID(home), Status: api.Running, Trigger: trigger, Pending: &Pending{Event: event}})
+	return e.admit(&Instance{ID: e.newID(home), Status: api.Running, Trigger: trigger, Pending: &Pending{Event: event}, Traceparent: traceparent})
 }
 
 func (e *Engine) tally(trigger string, change func(*TriggerState)) {

@@ -63,6 +63,7 @@ func callData(r call.Request) []datum {
 		{"OSIRIS_ATTEMPT", "Osiris-Attempt", strconv.Itoa(r.Attempt)},
 		{"OSIRIS_PEER", "Osiris-Peer", r.Peer},
 		{"OSIRIS_UNDOES", "Osiris-Undoes", r.Undoes},
+		{"TRACEPARENT", "Traceparent", r.Traceparent},
 	}
 }
 

@@ -37,7 +37,7 @@ func (s *eventScene) register(trigger engine.Trigger) {
 
 func (s *eventScene) observe(format string, args ...any) (id string) {
 	s.tell(func(e *engine.Engine) {
-		id = e.Observe("t", []json.RawMessage{fmt.Appendf(nil, format, args...)}, nil)[0]
+		id = e.Observe("t", []json.RawMessage{fmt.Appendf(nil, format, args...)}, nil, "")[0]
 	})
 	return id
 }

@@ -198,7 +198,7 @@ func (r *triggers) follow(home *peer, reading *life, at int, pause time.Duration
 		}
 		home.tell(home.id.Seat(), func(e *engine.Engine) {
 			at += len(events)
-			ids := e.Observe(feedTrigger, events, []kv.Write{{Key: "next", Value: fmt.Append(nil, at)}})
+			ids := e.Observe(feedTrigger, events, []kv.Write{{Key: "next", Value: fmt.Append(nil, at)}}, "")
 			r.logf("%s observes %s as %q", home.name, events, ids)
 		})
 		r.follow(home, home.life, at, pause)

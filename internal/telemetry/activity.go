@@ -8,7 +8,6 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/engine"
-	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
 // tally is the counts of api.PeerActivity.
@@ -25,22 +24,22 @@ func newTally(since time.Time) tally {
 	return tally{since: since.UTC(), ended: map[string]uint64{}, calls: map[string]uint64{}, handoffs: map[string]uint64{}}
 }
 
-func (t *tally) add(observations []engine.Observation, host func(wire.Seat) string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, o := range observations {
-		switch {
-		case o.Of == engine.Began:
-			t.started++
-		case o.Of == engine.Finished:
-			t.ended[o.Instance.Status]++
-		case o.Of == engine.HandedOff:
-			t.handoffs[host(o.To)]++
-		case o.Of == engine.Attempted && o.Attempt.Child == "":
-			t.calls[o.Attempt.Service]++
-		}
+// add needs t.mu.
+func (t *tally) add(o engine.Observation, to string) {
+	switch {
+	case o.Of == engine.Began:
+		t.started++
+	case o.Of == engine.Finished:
+		t.ended[o.Instance.Status]++
+	case o.Of == engine.HandedOff:
+		t.handoffs[to]++
+	case isCall(o):
+		t.calls[o.Attempt.Service]++
 	}
 }
+
+// isCall reports whether an observation is of an attempt at a service, and not of a child process.
+func isCall(o engine.Observation) bool { return o.Of == engine.Attempted && o.Attempt.Child == "" }
 
 // Activity returns the counts so far beside a census. It leaves the peer's name to the caller.
 func (r *Recorder) Activity(census engine.Census) api.PeerActivity {
