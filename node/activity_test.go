@@ -1,7 +1,6 @@
 package node
 
 import (
-	"context"
 	"reflect"
 	"slices"
 	"testing"
@@ -68,8 +67,7 @@ func TestActivityCountsTheWorkOfAllPeers(t *testing.T) {
 
 func TestLiveAndStuckInstancesAreCountedAcrossARestart(t *testing.T) {
 	t.Parallel()
-	refuse := Func("refuse", func(context.Context, any) (any, error) { return nil, &Error{Code: "no", Message: "never"} })
-	config := loopback(t, "a", nil, echo("echo"), refuse)
+	config := loopback(t, "a", nil, echo("echo"), refusing())
 	a := start(t, config)
 	deploy(t, a, `
 process "sticks" {

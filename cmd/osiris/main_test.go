@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"os/exec"
@@ -28,7 +29,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "eventually": eventually, "capture": capture, "peer": peer, "powershell": powershell,
+			"exits": exits, "eventually": eventually, "capture": capture, "peer": peer, "powershell": powershell, "jsonlines": jsonLines,
 			"certify": func(ts *testscript.TestScript, _ bool, args []string) { // BASE HOST EXPIRES-IN
 				left, err := time.ParseDuration(args[2])
 				ts.Check(err)
@@ -78,6 +79,16 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 // peer NAME waits until the peer with that data folder is ready.
 func peer(ts *testscript.TestScript, _ bool, args []string) {
 	eventually(ts, false, []string{"this peer", "osiris", "peers", "--data", args[0]})
+}
+
+// jsonlines checks that the last stderr is log entries in JSON, one on each line.
+func jsonLines(ts *testscript.TestScript, _ bool, _ []string) {
+	for line := range strings.SplitSeq(strings.TrimSuffix(ts.ReadFile("stderr"), "\n"), "\n") {
+		var entry map[string]any
+		if json.Unmarshal([]byte(line), &entry) != nil || entry["@timestamp"] == nil || entry["@level"] == nil || entry["@message"] == nil {
+			ts.Fatalf("this is no log entry: %q", line)
+		}
+	}
 }
 
 // powershell FILE saves the last stdout as Windows PowerShell's > does.
