@@ -2,8 +2,6 @@ package node
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -11,7 +9,6 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/plan"
-	"github.com/osiris-hdb/osiris/internal/seating"
 	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/process"
 )
@@ -45,7 +42,10 @@ func (p *peer) Deploy(ctx context.Context, files []api.File) (api.Deployment, er
 	if err != nil {
 		return api.Deployment{}, err
 	}
-	return api.Deployment{Processes: deployed, Warnings: slices.Concat(warnings, p.unmet(ctx, plans), p.unprotected(plans))}, nil
+	for _, c := range p.caveats(ctx, plans) {
+		warnings = append(warnings, c.text)
+	}
+	return api.Deployment{Processes: deployed, Warnings: warnings}, nil
 }
 
 func compile(files []api.File) (plans []*plan.Process, warnings []string, err error) {
@@ -62,43 +62,4 @@ func compile(files []api.File) (plans []*plan.Process, warnings []string, err er
 		warnings = append(warnings, strings.TrimPrefix(text, "Warning: "))
 	}
 	return plans, warnings, nil
-}
-
-// unprotected warns of the processes whose failover would not hold.
-func (p *peer) unprotected(plans []*plan.Process) (warnings []string) {
-	members := len(p.repo.Chart().Staying())
-	for _, process := range plans {
-		if process.Failover && members < seating.FailoverPeers {
-			warnings = append(warnings, fmt.Sprintf("%s has failover, which takes %d peers, and the cluster has %d; "+
-				"until more join, its instances can be lost with a peer", process.Name, seating.FailoverPeers, members))
-		}
-		for b := range process.Body.All {
-			child := slices.IndexFunc(plans, func(other *plan.Process) bool { return other.Name == b.Process })
-			if b.Kind == plan.Step && !process.Failover && child >= 0 && plans[child].Failover {
-				warnings = append(warnings, fmt.Sprintf("%s has no failover, so neither has its child %s in the step %q; "+
-					"set failover = true on %[1]s", process.Name, b.Process, b.Name))
-			}
-		}
-	}
-	return warnings
-}
-
-// unmet warns of the services and children that processes call and the cluster lacks. A list that
-// cannot be had gives no warnings.
-func (p *peer) unmet(ctx context.Context, plans []*plan.Process) (warnings []string) {
-	services, servicesErr := p.repo.Services(ctx)
-	processes, processesErr := p.repo.Processes(ctx)
-	for _, caller := range plans {
-		for _, name := range caller.Services() {
-			if servicesErr == nil && !slices.ContainsFunc(services.Services, func(s api.Service) bool { return s.Name == name }) {
-				warnings = append(warnings, fmt.Sprintf("%s calls the service %q, which has no provider yet; register it on a peer", caller.Name, name))
-			}
-		}
-		for _, name := range caller.Children() {
-			if processesErr == nil && !slices.ContainsFunc(processes.Processes, func(d api.Process) bool { return d.Name == name }) {
-				warnings = append(warnings, fmt.Sprintf("%s calls the process %q, which is not deployed", caller.Name, name))
-			}
-		}
-	}
-	return warnings
 }

@@ -121,13 +121,20 @@ func parse(files []api.File) ([]*source.File, error) {
 	var parsed []*source.File
 	var problems source.Error
 	for _, file := range files {
-		if len(file.Text) > source.MaxSize {
-			return nil, api.Errorf(api.CodeTooLarge, "%s is past the limit of %d MiB for a file; split it", file.Name, source.MaxSize>>20)
+		if err := checkSize(file); err != nil {
+			return nil, err
 		}
 		f, diagnostics := source.Parse(file.Name, file.Dir, []byte(file.Text))
 		parsed, problems.Diagnostics = append(parsed, f), append(problems.Diagnostics, diagnostics...)
 	}
 	return parsed, invalid(source.AsError(problems.Diagnostics, parsed))
+}
+
+func checkSize(file api.File) error {
+	if len(file.Text) > source.MaxSize {
+		return api.Errorf(api.CodeTooLarge, "%s is past the limit of %d MiB for a file; split it", file.Name, source.MaxSize>>20)
+	}
+	return nil
 }
 
 func invalid(err error) error {

@@ -7,6 +7,7 @@ package process
 
 import (
 	"fmt"
+	"path/filepath"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -101,6 +102,8 @@ func (c *compiler) compile(block *hclsyntax.Block) *plan.Process {
 	}
 	p.Hash = hash(p)
 	p.Uses = uses(p)
+	p.Source = c.file.Store(block)
+	p.Source.File, p.Source.Dir = filepath.Base(c.file.Name), "" // the cluster need not know its author's folders
 	return p
 }
 

@@ -3,6 +3,7 @@ package process
 import (
 	"github.com/osiris-hdb/osiris/internal/expr"
 	"github.com/osiris-hdb/osiris/internal/plan"
+	"github.com/osiris-hdb/osiris/internal/source"
 )
 
 // Fragment returns what a provider of the service holds of a process: the skeleton, and the
@@ -18,6 +19,6 @@ func Fragment(p *plan.Process, service string) *plan.Process {
 		}
 		return expr.Withheld()
 	})
-	f.Fragment, f.Inputs, f.Schedule, f.Description = true, nil, nil, ""
+	f.Fragment, f.Inputs, f.Schedule, f.Description, f.Source = true, nil, nil, "", source.Stored{}
 	return f
 }

@@ -177,13 +177,7 @@ func (r *repo) heldProcesses() []api.Process {
 }
 
 func describe(d schema.Deployment, p *plan.Process) api.Process {
-	inputs := make([]api.Input, len(p.Inputs))
-	for i, input := range p.Inputs {
-		inputs[i] = api.Input(input)
-	}
-	return api.Process{
-		Name: p.Name, Version: d.Number, Hash: p.Hash, Description: p.Description,
-		Inputs: inputs, Services: append([]string{}, p.Services()...), Deployed: d.Deployed,
-		Schedule: describeSchedule(p.Schedule), Failover: p.Failover,
-	}
+	described := p.Describe()
+	described.Version, described.Deployed = d.Number, d.Deployed
+	return described
 }

@@ -64,6 +64,8 @@ type repo struct {
 	spreadRoute    *backbone.Route[[]string, struct{}]
 	servicesRoute  *backbone.Route[struct{}, api.Services]
 	processesRoute *backbone.Route[struct{}, api.Processes]
+	versionsRoute  *backbone.Route[string, api.Versions]
+	planRoute      *backbone.Route[string, []byte]
 
 	open   atomic.Bool // Config.Changed may be called
 	ctx    context.Context
@@ -112,6 +114,8 @@ func newRepo(config cluster.Config, member membership) (*repo, error) {
 	r.spreadRoute = backbone.NewRoute(r.backbone, "spread", r.spread).Held()
 	r.servicesRoute = backbone.NewRoute(r.backbone, "services", r.reportServices)
 	r.processesRoute = backbone.NewRoute(r.backbone, "processes", r.reportProcesses)
+	r.versionsRoute = backbone.NewRoute(r.backbone, "versions", r.reportVersions)
+	r.planRoute = backbone.NewRoute(r.backbone, planCall, r.givePlan)
 	return r, nil
 }
 

@@ -6,7 +6,6 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
-	"github.com/osiris-hdb/osiris/internal/plan"
 )
 
 func (r *repo) AwaitDue(ctx context.Context) ([]cluster.Occurrence, error) {
@@ -15,13 +14,6 @@ func (r *repo) AwaitDue(ctx context.Context) ([]cluster.Occurrence, error) {
 		return nil, err
 	}
 	return due, r.publishAgreed() // so that Resolve gives the versions that are due
-}
-
-func describeSchedule(s *plan.Schedule) *api.Schedule {
-	if s == nil {
-		return nil
-	}
-	return &api.Schedule{Cron: s.Cron, Timezone: s.Timezone, Input: s.Input, Overlap: string(s.Overlap), CatchUp: s.CatchUp.String()}
 }
 
 func addUpcoming(processes []api.Process, upcoming map[string]time.Time) {

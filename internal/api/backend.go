@@ -27,6 +27,7 @@ type Backend interface {
 	Deploy(ctx context.Context, files []File) (Deployment, error)
 	Undeploy(ctx context.Context, process string) error
 	Processes(ctx context.Context) (Processes, error)
+	Definitions
 
 	// Start returns once the start is durable, and then for at most wait until it is final or stuck.
 	Start(ctx context.Context, request StartRequest, wait time.Duration) (Instance, error)

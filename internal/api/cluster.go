@@ -86,7 +86,7 @@ type Process struct {
 	Inputs      []Input   `json:"inputs"`
 	Services    []string  `json:"services"`
 	Failover    bool      `json:"failover,omitempty"`
-	Deployed    time.Time `json:"deployed"`
+	Deployed    time.Time `json:"deployed,omitzero"`
 	Schedule    *Schedule `json:"schedule,omitempty"`
 }
 

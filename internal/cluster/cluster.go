@@ -107,6 +107,7 @@ type Repo interface {
 	Deploy(ctx context.Context, processes []*plan.Process) ([]api.Deployed, error)
 	Undeploy(ctx context.Context, process string) error
 	Processes(ctx context.Context) (api.Processes, error)
+	Versions(ctx context.Context, process string) (api.Versions, error)
 	// Current returns a process's current version, which has no Plan if it is not deployed. If this
 	// peer cannot tell, known is false, and the process is subscribed to and fetched.
 	Current(process string) (version Version, known bool)
@@ -117,6 +118,9 @@ type Repo interface {
 	Plan(hash string) *plan.Process
 	// Fetch gets a whole plan from any peer that has it, trying the seat's host first, until it succeeds.
 	Fetch(hash string, from wire.Seat)
+	// Borrow returns a whole plan to be shown, from a seat's host or else the backbone, and does not
+	// store it. The seat may be 0. With no plan and no error, neither has it.
+	Borrow(ctx context.Context, hash string, from wire.Seat) (*plan.Process, error)
 	// Keep stores a whole plan that is not deployed, for an ad hoc instance.
 	Keep(ctx context.Context, process *plan.Process) error
 	// DropPlans forgets the plans that are not current, were not asked for since the given time, and

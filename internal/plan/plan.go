@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/osiris-hdb/osiris/internal/expr"
+	"github.com/osiris-hdb/osiris/internal/source"
 )
 
 // Process is a whole definition, or a fragment of one: the same skeleton, with the expressions
@@ -30,6 +31,8 @@ type Process struct {
 	Writes   *expr.Expr       `cbor:"10,keyasint,omitzero"`
 	Schedule *Schedule        `cbor:"11,keyasint,omitzero"` // not in a fragment
 	Failover bool             `cbor:"12,keyasint,omitempty"`
+	// Source is the block as it was written, for people. It is not in the Hash, nor in a fragment.
+	Source source.Stored `cbor:"13,keyasint,omitzero"`
 
 	blocks    map[int]*Block
 	sequences map[int]*Sequence

@@ -56,6 +56,7 @@ type Problem struct {
 	Column   int    `json:"column,omitempty"`
 	Source   string `json:"source,omitempty"` // the line, clipped if it is long
 
+	At     hcl.Range `json:"-"`
 	marker string
 }
 
@@ -72,7 +73,7 @@ func Problems(diags hcl.Diagnostics, files []*File) []Problem {
 			p.Severity = "warning"
 		}
 		if at := d.Subject; at != nil {
-			p.File, p.Line, p.Column = at.Filename, at.Start.Line, at.Start.Column
+			p.At, p.File, p.Line, p.Column = *at, at.Filename, at.Start.Line, at.Start.Column
 			p.Source, p.marker = excerpt(texts[at.Filename], *at)
 		}
 		problems = append(problems, p)

@@ -127,7 +127,7 @@ func (s *Salvage) Add(r Remnant) {
 		return
 	}
 	p.Services = slices.Compact(slices.Sorted(slices.Values(slices.Concat(held.Services, p.Services))))
-	p.Undeployed = r.Definition.Plan == nil
+	p.Undeployed, p.Earlier = r.Definition.Plan == nil, held.before(p.Number)
 	s.state.Processes[p.Name] = p
 	if s.lost[p.Name] = p.Undeployed; !p.Undeployed {
 		s.state.Plans[p.Hash] = r.Definition.Plan

@@ -29,7 +29,8 @@ type Process struct {
 	Index      uint64    `cbor:"6,keyasint,omitempty"` // of the log entry that last changed it
 	Command    string    `cbor:"7,keyasint,omitempty"` // that entry's ID, to know a repeat
 	// Services are those of all versions: a new leader must withdraw the fragments that no longer exist.
-	Services []string `cbor:"8,keyasint,omitempty"`
+	Services []string  `cbor:"8,keyasint,omitempty"`
+	Earlier  []Version `cbor:"9,keyasint,omitempty"` // oldest first
 }
 
 // state is all that the backbone agrees on. It has no I/O, clock or randomness.
@@ -172,7 +173,7 @@ func (s *state) deploy(index uint64, c Command) Result {
 			slices.Sort(services)
 			p = Process{
 				Name: d.Name, Number: p.Number + 1, Hash: d.Hash, Deployed: c.Time,
-				Index: index, Command: c.ID, Services: slices.Compact(services),
+				Index: index, Command: c.ID, Services: slices.Compact(services), Earlier: p.before(p.Number + 1),
 			}
 			s.Processes[d.Name] = p
 			s.reschedule(d.Name, d.Schedule, c.Time)
