@@ -13,6 +13,7 @@ import (
 type Backend interface {
 	Peers(ctx context.Context) (Peers, error)
 	Invite(ctx context.Context, ttl time.Duration) (Ticket, error)
+	Activity(ctx context.Context) (Activity, error)
 	Replica(ctx context.Context) (Replica, error)
 	Doctor(ctx context.Context) (Diagnosis, error)
 	// Backup returns the bytes of a backup. However slowly they are read, the peer is not held up.
@@ -36,6 +37,7 @@ type Backend interface {
 	Signal(ctx context.Context, id, name, key string, payload json.RawMessage) (Receipt, error)
 	Cancel(ctx context.Context, id string, force bool) (Receipt, error)
 	Retry(ctx context.Context, id string, skip bool, output json.RawMessage) (Receipt, error)
+	Bulk
 	Locks(ctx context.Context, prefix string) (Locks, error)
 }
 
@@ -73,4 +75,6 @@ type Filter struct {
 	Waiting bool   // say what each waits for
 	Limit   int
 	After   string // the Next of the page before
+
+	NoValues bool // leave out inputs, outputs and events
 }

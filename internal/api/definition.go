@@ -135,9 +135,9 @@ func (s *server) versions(r *request) (any, error) {
 }
 
 func (s *server) definition(r *request) (any, error) {
-	version, err := strconv.Atoi(r.PathValue("version"))
+	version, err := strconv.Atoi(r.PathValue("n"))
 	if err != nil || version < 1 {
-		r.fail(Errorf(CodeInvalid, "a version is a whole number from 1, not %.64q", r.PathValue("version")))
+		r.fail(Errorf(CodeInvalid, "a version is a whole number from 1, not %.64q", r.PathValue("n")))
 	}
 	if err := r.check(); err != nil {
 		return nil, err
