@@ -24,7 +24,7 @@ func piece(text string, at api.Range) string {
 func TestVersionsKeepTheirProcessBlockAndNothingElse(t *testing.T) {
 	a := start(t, loopback(t, "a", nil, echo("work")))
 	config := loopback(t, "b", a)
-	config.NoBackbone = true
+	config.OffBackbone = true
 	b := start(t, config)
 	const secret = "service \"s\" {\n http { url = \"http://127.0.0.1/hunter2\" }\n}\n"
 	first, second := oneStep("p", "work", "# first"), oneStep("p", "work", "pivot = true")

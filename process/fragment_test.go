@@ -88,7 +88,7 @@ func TestFragmentKeepsTheSkeleton(t *testing.T) {
 	p := mustCompile(t, read(t, "testdata/everything.hcl"))
 	before := wire.Encode(p)
 	f := process.Fragment(p, "halls.book")
-	same(t, "fragment", []any{f.Fragment, f.Hash, f.Uses, len(f.Inputs), f.Description}, []any{true, p.Hash, p.Uses, 0, ""})
+	same(t, "fragment", []any{f.Fragment, f.Hash, f.Uses, len(f.Inputs), f.Description, f.Source.Text}, []any{true, p.Hash, p.Uses, 0, "", ""})
 	same(t, "services", f.Services(), []string{"cards.charge", "food.cancel", "food.offer", "halls.book", "halls.cancel"})
 	same(t, "children", f.Children(), []string{"cook", "invite"})
 	same(t, "steps", f.Steps("food.offer", "halls.book", "halls.cancel"), []string{"hall", "offers"})
