@@ -22,12 +22,13 @@ const marks = {
  */
 export function draw({ frames, edges, ends, labels, nodes }, progress, completed) {
   const reached = (/** @type {string | undefined} */ name) => (name === '' ? completed : name !== undefined && progress?.has(name));
+  const past = (/** @type {string | undefined} */ name) => ['completed', 'undone', 'passed', 'skipped'].includes(progress?.get(name ?? '')?.state ?? '');
   return [
     svg('g', {}, frames.map(({ block, ...rect }) => svg('rect', { class: ['graph-frame', block.kind], rx: 14, ...rect }))),
     // Edges share their ends, so those that were taken go on top.
     [false, true].map((taken) => svg('g', { class: ['graph-edges', taken && 'taken'] }, [false, true].map((dashed) => svg('path', {
       class: dashed && 'dashed',
-      d: edges.filter((edge) => !!edge.dashed === dashed && !!reached(edge.of) === taken).map((edge) => edge.path).join(''),
+      d: edges.filter((edge) => !!edge.dashed === dashed && (reached(edge.of) || past(edge.after)) === taken).map((edge) => edge.path).join(''),
     })))),
     svg('g', {}, ends.map((rect, i) => svg('g', { class: ['graph-end', progress && (!i || completed) && 'taken'], transform: at(rect) },
       svg('circle', { cx: 7, cy: 7, r: 6.5 }), i > 0 && svg('circle', { class: 'core', cx: 7, cy: 7, r: 3.5 })))),
@@ -51,6 +52,7 @@ function at({ x, y }) {
  */
 function drawNode(node, progress) {
   const { block, width, height, undo } = node;
+  const radius = block.bodies ? 22 : 8;
   const words = [
     `${block.kind} ${block.name}`,
     ...caption(block).filter((line) => line !== block.kind),
@@ -64,8 +66,8 @@ function drawNode(node, progress) {
     class: ['graph-node', block.bodies && 'compound', block.pivot && 'pivot', progress && tone(progress.state)],
   },
   svg('title', {}, words.join('\n')),
-  svg('rect', { class: 'halo', x: -4, y: -4, width: width + 8, height: height + 8, rx: 12 }),
-  svg('rect', { class: 'box', width, height, rx: 8 }),
+  svg('rect', { class: 'halo', x: -4, y: -4, width: width + 8, height: height + 8, rx: radius + 4 }),
+  svg('rect', { class: 'box', width, height, rx: radius }),
   svg('rect', { class: 'plate', x: 9, y: 11, width: 26, height: 26, rx: block.bodies ? 13 : 6 }),
   svg('g', { class: 'symbol', transform: 'translate(14 16)' }, symbol(block)),
   svg('text', { class: 'name', x: inside.text, y: 21 }, node.title),

@@ -15,6 +15,9 @@ import { viewport } from './viewport.js';
  * @property {(name: string | null, block?: import('./shapes.js').Block) => void} [onSelect] is told of the user's choice of a block, or of none
  */
 
+/** A graph that does not fit opens at a block in the first of these states. */
+const urgent = ['stuck', 'compensating', 'running', 'waiting', 'failed'];
+
 /**
  * The element takes the height that its graph needs, within bounds; set `--graph-height` to fix it.
  * @param {Graph} graph as in GET /v1/instances/ID/definition
@@ -83,7 +86,8 @@ export function graphView(graph, { instance, onSelect } = {}) {
   }
 
   render();
-  view.reveal(drawing.querySelector('[data-state=stuck]') ?? drawing.querySelector(':not(.compound):is([data-state=running], [data-state=waiting], [data-state=failed])'));
+  const leaves = nodeElements().filter((node) => !node.matches('.compound'));
+  view.reveal(urgent.map((state) => leaves.findLast((node) => node.dataset.state === state)).find(Boolean) ?? null);
   return {
     element,
     /**

@@ -9,7 +9,7 @@ import { fit, measure } from './text.js';
 
 /** @typedef {{x: number, y: number, width: number, height: number}} Rect */
 /** @typedef {Rect & {block: Block, title: string, lines: string[], undo?: string}} Node */
-/** @typedef {{path: string, of?: string, dashed?: boolean}} Edge `of` names the block that, once reached, shows it as taken */
+/** @typedef {{path: string, of?: string, after?: string, dashed?: boolean}} Edge it is taken once the block `of` is reached, or the block `after` is past */
 /** @typedef {Rect & {title: string, line: string, full: string, of?: string}} Label */
 /** @typedef {{nodes: Node[], edges: Edge[], labels: Label[], frames: (Rect & {block: Block})[], ends: Rect[], width: number, height: number}} Layout */
 
@@ -27,9 +27,11 @@ import { fit, measure } from './text.js';
 export const inside = { text: 42, padding: 12, title: 28, line: 16, undo: 24 };
 
 const gap = { row: 26, column: 22, frame: 20, margin: 28 };
-const widths = { least: 150, most: 250, label: 190 };
+const widths = { least: 160, most: 220, label: 190 };
 const corner = 10;
 const endSize = 14;
+/** A first line of so many characters has room beside the block's kind. */
+const shortLine = 16;
 
 /**
  * The lines under a block's name.
@@ -39,7 +41,10 @@ export function caption(block) {
   const { kind, service, process, need, when, details = [] } = block;
   const calls = process ? `${kind === 'start' ? 'start' : 'process'} ${process}` : service;
   const lines = [calls, need && `need ${need}`, ...details].filter((line) => typeof line === 'string');
-  if (!lines.length || (kind !== 'step' && kind !== 'start')) lines[0] = lines[0] ? `${kind} · ${lines[0]}` : kind;
+  if (kind !== 'step' && kind !== 'start') {
+    if (lines[0]?.length <= shortLine) lines[0] = `${kind} · ${lines[0]}`;
+    else lines.unshift(kind);
+  }
   return when ? [...lines, `when ${when}`] : lines;
 }
 
@@ -61,7 +66,7 @@ export function layOut(graph) {
 function nodeWidth(blocks) {
   let widest = 0;
   for (const block of allBlocks(blocks)) {
-    widest = Math.max(widest, measure(block.name, 'name'), measure(caption(block)[0], 'code'), measure(block.compensate?.service ?? '', 'code'));
+    widest = Math.max(widest, measure(block.name, 'name'), ...[...caption(block), block.compensate?.service ?? ''].map((line) => measure(line, 'code')));
   }
   return 2 * Math.ceil(Math.min(widths.most, Math.max(widths.least, inside.text + widest + inside.padding)) / 2);
 }
@@ -166,11 +171,11 @@ class Plotter {
         if (blocks.length) this.arrow(x, y + head.height, y + top, blocks[0].name);
         content.place(x, y + top);
         const bottom = y + top + content.height;
-        if (content.open) this.parts.edges.push({ path: `M${x} ${bottom}V${y + height}`, of: blocks.at(-1)?.name });
+        if (content.open) this.parts.edges.push({ path: `M${x} ${bottom}V${y + height}`, after: blocks.at(-1)?.name });
         if (block.kind !== 'loop' || !content.open || !blocks.length) return;
         const [turn, back, entry] = [bottom + gap.row / 2, x - left + gap.frame * 0.7, y + head.height - 11];
         const path = rounded([[x, bottom], [x, turn], [back, turn], [back, entry], [x - head.left, entry]]);
-        this.parts.edges.push({ path: `${path}m-5 -4l5 4l-5 4`, of: blocks.at(-1)?.name });
+        this.parts.edges.push({ path: `${path}m-5 -4l5 4l-5 4`, after: blocks.at(-1)?.name });
       },
     };
   }
@@ -215,7 +220,7 @@ class Plotter {
           arm.place(at, y + top);
           if (!arm.open) return;
           const onward = rounded([[at, y + top + arm.height], [at, y + join], [x, y + join], [x, y + height]]);
-          this.parts.edges.push({ path: onward, of: blocks.at(-1)?.name, dashed: dashed && !blocks.length });
+          this.parts.edges.push({ path: onward, after: blocks.at(-1)?.name, dashed: dashed && !blocks.length });
         });
       },
     };
