@@ -42,18 +42,18 @@ type Backend interface {
 
 // File is an HCL file as the client read it.
 type File struct {
-	Name string `json:"name"`          // as shown in errors
-	Dir  string `json:"dir,omitempty"` // the absolute path of its folder
-	Text string `json:"text"`
+	Name string `json:"name" doc:"The name to show in errors."`
+	Dir  string `json:"dir,omitempty" doc:"The absolute folder that the relative paths of its blocks start from."`
+	Text string `json:"text" doc:"Its HCL, of at most 4 MiB."`
 }
 
 // StartRequest names one of a deployed process, a file with one process, or a service to call.
 type StartRequest struct {
-	Process string          `json:"process,omitempty"`
-	File    *File           `json:"file,omitempty"`
-	Service string          `json:"service,omitempty"`
-	Input   json.RawMessage `json:"input,omitempty"` // nil: {}
-	Key     string          `json:"key,omitempty"`
+	Process string          `json:"process,omitempty" doc:"A deployed process. Give exactly one of process, file and service."`
+	File    *File           `json:"file,omitempty" doc:"A file whose one process runs undeployed."`
+	Service string          `json:"service,omitempty" doc:"A service to call once."`
+	Input   json.RawMessage `json:"input,omitempty" doc:"Any JSON value. The default is an empty object."`
+	Key     string          `json:"key,omitempty" doc:"One process and key give one instance, from any peer. At most 1,024 bytes."`
 }
 
 // InspectOptions says how much of an instance is wanted. The zero value is all of it, at once.

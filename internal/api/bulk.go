@@ -35,42 +35,42 @@ type Selector struct {
 
 // Preview is what a Selector picks.
 type Preview struct {
-	Count       int        `json:"count"`
-	IDs         []string   `json:"ids,omitzero"` // in the order in which to act
-	Sample      []Instance `json:"sample"`       // the newest few, without their values
-	Children    int        `json:"children"`     // left out, since cancelling their parents deals with them
-	More        bool       `json:"more"`         // older ones are past MaxPreview
-	Unreachable []string   `json:"unreachable"`
+	Count       int        `json:"count" doc:"How many ids there are."`
+	IDs         []string   `json:"ids,omitzero" doc:"The instances, in the order in which to act on them."`
+	Sample      []Instance `json:"sample" doc:"The newest ten, with null for their inputs."`
+	Children    int        `json:"children" doc:"How many more are left out, since cancelling their parents deals with them."`
+	More        bool       `json:"more" doc:"True if older ones are left out, past the limit of 1,000,000."`
+	Unreachable []string   `json:"unreachable" doc:"Peers that did not answer, whose instances are left out."`
 }
 
 // BulkCancel asks to cancel instances.
 type BulkCancel struct {
-	IDs    []string `json:"ids"`
-	Status string   `json:"status,omitempty"` // leave alone those that have another by now
-	Force  bool     `json:"force,omitempty"`
+	IDs    []string `json:"ids" doc:"From 1 to 1,000 whole ids."`
+	Status string   `json:"status,omitempty" enum:"running,compensating,stuck" doc:"Leave alone those that have another status by now."`
+	Force  bool     `json:"force,omitempty" doc:"End them at once as terminated, and undo nothing."`
 }
 
 // BulkRetry asks to retry instances.
 type BulkRetry struct {
-	IDs    []string        `json:"ids"`
-	Skip   bool            `json:"skip,omitempty"`
-	Output json.RawMessage `json:"output,omitempty"`
+	IDs    []string        `json:"ids" doc:"From 1 to 1,000 whole ids."`
+	Skip   bool            `json:"skip,omitempty" doc:"Go on as if the calls had succeeded."`
+	Output json.RawMessage `json:"output,omitempty" doc:"With skip, the JSON value to go on with."`
 }
 
 // Tally is what became of the instances of a bulk request.
 type Tally struct {
-	Changed     int      `json:"changed"`
-	Unchanged   int      `json:"unchanged"`
-	Failed      int      `json:"failed"`
-	Reasons     []Reason `json:"reasons"` // one for each that is unchanged or failed
-	Unreachable []string `json:"unreachable"`
+	Changed     int      `json:"changed" doc:"How many were cancelled or freed."`
+	Unchanged   int      `json:"unchanged" doc:"For how many there was nothing to do."`
+	Failed      int      `json:"failed" doc:"For how many it could not be done, or is not known to have been."`
+	Reasons     []Reason `json:"reasons" doc:"One for each that is unchanged or failed."`
+	Unreachable []string `json:"unreachable" doc:"The homes that did not answer."`
 }
 
 // Reason says why a bulk request has not changed an instance.
 type Reason struct {
-	ID      string `json:"id"`
-	Failed  bool   `json:"failed"` // else there was nothing to change
-	Message string `json:"message"`
+	ID      string `json:"id" doc:"The instance."`
+	Failed  bool   `json:"failed" doc:"False if there was nothing to do."`
+	Message string `json:"message" doc:"Why, in words."`
 }
 
 func (p Preview) filled() Preview {

@@ -19,26 +19,26 @@ const (
 
 // Diagnosis is what `osiris doctor` found.
 type Diagnosis struct {
-	Status   string    `json:"status"` // the worst severity, or ok
-	Checks   []Check   `json:"checks"`
-	Findings []Finding `json:"findings"` // problems first
+	Status   string    `json:"status" enum:"ok,warning,problem" doc:"The worst severity of the findings."`
+	Checks   []Check   `json:"checks" doc:"What was looked at."`
+	Findings []Finding `json:"findings" doc:"What is wrong, problems first."`
 }
 
 // Check is one thing that was looked at.
 type Check struct {
-	Name    string `json:"name"`
-	Status  string `json:"status"`
-	Summary string `json:"summary"`
+	Name    string `json:"name" doc:"Such as peers, backbone or disks."`
+	Status  string `json:"status" enum:"ok,unchecked,warning,problem" doc:"The worst severity of its findings."`
+	Summary string `json:"summary" doc:"What it saw, in words."`
 }
 
 // Finding is one thing that is wrong.
 type Finding struct {
-	Check    string `json:"check"`
-	Code     string `json:"code"`
-	Severity string `json:"severity"`
-	Cause    string `json:"cause"`
-	Remedy   string `json:"remedy"`
-	Command  string `json:"command"` // the one that the remedy speaks of
+	Check    string `json:"check" doc:"The name of the check that found it."`
+	Code     string `json:"code" doc:"What a program can go by."`
+	Severity string `json:"severity" enum:"warning,problem" doc:"Only a problem makes osiris doctor fail."`
+	Cause    string `json:"cause" doc:"In words."`
+	Remedy   string `json:"remedy" doc:"In words."`
+	Command  string `json:"command" doc:"The one that the remedy speaks of."`
 }
 
 func (d Diagnosis) filled() Diagnosis {

@@ -21,8 +21,8 @@ const (
 
 // Error is a refusal, in words that name the cause and the remedy.
 type Error struct {
-	Code    string `json:"code"`
-	Message string `json:"message"`
+	Code    string `json:"code" doc:"What a program can go by. Each status of an operation lists its codes."`
+	Message string `json:"message" doc:"The cause and the remedy, in words that may change."`
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -33,7 +33,7 @@ func Errorf(code, format string, args ...any) *Error {
 }
 
 type errorBody struct {
-	Error *Error `json:"error"`
+	Error *Error `json:"error" doc:"Why the request was refused."`
 }
 
 func (e *Error) status() int {

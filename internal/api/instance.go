@@ -24,77 +24,74 @@ func Final(status string) bool {
 
 // Instance is one run of a process.
 type Instance struct {
-	ID       string          `json:"id"`
-	Process  string          `json:"process"`
-	Version  int             `json:"version"` // 0 if it runs ad hoc
-	Status   string          `json:"status"`
-	Key      string          `json:"key,omitempty"`
-	Parent   string          `json:"parent,omitempty"`
-	Trigger  string          `json:"trigger,omitempty"`
-	Event    json.RawMessage `json:"event,omitempty"` // until it has started the instance
-	Input    json.RawMessage `json:"input"`
-	Output   json.RawMessage `json:"output"`
-	Error    *Failure        `json:"error"`
-	Home     string          `json:"home"`
-	Started  time.Time       `json:"started"`
-	Finished time.Time       `json:"finished,omitzero"`
-	Restarts int             `json:"restarts,omitzero"` // how often it gave way in a deadlock
+	ID       string          `json:"id" doc:"Ids sort by age."`
+	Process  string          `json:"process" doc:"What it runs."`
+	Version  int             `json:"version" doc:"Of its process, or 0 if that is not deployed."`
+	Status   string          `json:"status" enum:"running,compensating,stuck,completed,failed,cancelled,terminated,lost" doc:"All but running, compensating and stuck are final."`
+	Key      string          `json:"key,omitempty" doc:"The key that it was started with."`
+	Parent   string          `json:"parent,omitempty" doc:"The instance that called it."`
+	Trigger  string          `json:"trigger,omitempty" doc:"The trigger that made it."`
+	Event    json.RawMessage `json:"event,omitempty" doc:"The trigger's event, until that has started the instance."`
+	Input    json.RawMessage `json:"input" doc:"Any JSON value."`
+	Output   json.RawMessage `json:"output" doc:"Any JSON value; null until it has completed."`
+	Error    *Failure        `json:"error" doc:"Why it is stuck, is being undone or did not complete."`
+	Home     string          `json:"home" doc:"The peer that keeps its input and result."`
+	Started  time.Time       `json:"started" doc:"When it was started."`
+	Finished time.Time       `json:"finished,omitzero" doc:"Absent until it is final."`
+	Restarts int             `json:"restarts,omitzero" doc:"How often it gave way in a deadlock."`
 
-	Holds     []Hold `json:"holds,omitzero"`
-	MoreHolds int    `json:"more_holds,omitzero"`
-	Partial   bool   `json:"partial,omitzero"` // the backbone did not say what it holds
+	Holds     []Hold `json:"holds,omitzero" doc:"The first 1,000 names that it holds."`
+	MoreHolds int    `json:"more_holds,omitzero" doc:"How many more it holds."`
+	Partial   bool   `json:"partial,omitzero" doc:"True if the backbone did not answer, so that what it holds is missing."`
 
-	Waiting     []Waiting `json:"waiting,omitzero"`
-	Steps       []Step    `json:"steps,omitzero"`
-	Unreachable []string  `json:"unreachable,omitzero"` // peers whose steps may be missing
+	Waiting     []Waiting `json:"waiting,omitzero" doc:"What it waits for."`
+	Steps       []Step    `json:"steps,omitzero" doc:"One entry for each attempt, in causal order."`
+	Unreachable []string  `json:"unreachable,omitzero" doc:"Peers that did not answer, whose steps may be missing."`
 }
 
 // Failure is why a call or an instance failed.
 type Failure struct {
-	Code    string `json:"code"`
-	Message string `json:"message"`
-	Step    string `json:"step,omitempty"`
+	Code    string `json:"code" doc:"The code that a service or a fail block gave, or one of the engine's, such as timeout."`
+	Message string `json:"message" doc:"What went wrong, in words."`
+	Step    string `json:"step,omitempty" doc:"The innermost block that failed."`
 }
 
 // Waiting is one thing that an instance waits for.
 type Waiting struct {
-	Step   string `json:"step"`
-	Reason string `json:"reason"`
-	// Lock is the name that is not free for it, with the other holders and the waiters that are ahead.
-	Lock *Lock `json:"lock,omitempty"`
+	Step   string `json:"step" doc:"The block that waits."`
+	Reason string `json:"reason" doc:"In words."`
+	Lock   *Lock  `json:"lock,omitempty" doc:"The name that is not free for it, with the other holders and the waiters that are ahead."`
 }
 
 // Step is one attempt at a service, or one call of a child process.
 type Step struct {
-	Name string `json:"name"`
-	// Path names the blocks around it, outermost first: "pay/card" for a branch, case or option,
-	// "items[3]" for an item or a round.
-	Path     []string        `json:"path,omitempty"`
-	Action   string          `json:"action"` // do or undo
-	Service  string          `json:"service"`
-	Child    string          `json:"child,omitempty"` // the child's id; Service is then its process
-	Peer     string          `json:"peer"`
-	Key      string          `json:"key"`
-	Attempt  int             `json:"attempt"`
-	Restarts int             `json:"restarts,omitzero"` // of the instance, before this step
-	Status   string          `json:"status"`            // running, completed, failed, unknown or interrupted
-	Started  time.Time       `json:"started"`
-	Finished time.Time       `json:"finished,omitzero"`
-	Input    json.RawMessage `json:"input"`
-	Output   json.RawMessage `json:"output"`
-	Error    *Failure        `json:"error"`
+	Name     string          `json:"name" doc:"The block."`
+	Path     []string        `json:"path,omitempty" doc:"The blocks around it, outermost first: pay/card for a branch, case or option, files[3] for an item or round."`
+	Action   string          `json:"action" enum:"do,undo" doc:"A compensation is undo."`
+	Service  string          `json:"service" doc:"What was called: a service, or a child's process."`
+	Child    string          `json:"child,omitempty" doc:"The id of the child instance."`
+	Peer     string          `json:"peer" doc:"Where it ran."`
+	Key      string          `json:"key" doc:"The call's idempotency key."`
+	Attempt  int             `json:"attempt" doc:"From 1."`
+	Restarts int             `json:"restarts,omitzero" doc:"How often the instance had been restarted before it."`
+	Status   string          `json:"status" doc:"One of running, completed, failed, unknown and interrupted."`
+	Started  time.Time       `json:"started" doc:"When the attempt began."`
+	Finished time.Time       `json:"finished,omitzero" doc:"Absent while it runs."`
+	Input    json.RawMessage `json:"input" doc:"Any JSON value."`
+	Output   json.RawMessage `json:"output" doc:"Any JSON value; null unless it has completed."`
+	Error    *Failure        `json:"error" doc:"Why it did not complete."`
 }
 
 // Instances is one page of a listing.
 type Instances struct {
-	Instances   []Instance `json:"instances"`
-	Next        string     `json:"next"`
-	Unreachable []string   `json:"unreachable"`
+	Instances   []Instance `json:"instances" doc:"Newest first, without their steps."`
+	Next        string     `json:"next" doc:"Give it as after for the next page. Empty on the last."`
+	Unreachable []string   `json:"unreachable" doc:"Peers that did not answer, whose instances are missing."`
 }
 
 // Receipt answers a signal, cancel or retry.
 type Receipt struct {
-	ID      string `json:"id"`
-	Changed bool   `json:"changed"`
-	Message string `json:"message"`
+	ID      string `json:"id" doc:"The instance's whole id."`
+	Changed bool   `json:"changed" doc:"False if there was nothing to do."`
+	Message string `json:"message" doc:"What was done, or why not."`
 }

@@ -14,30 +14,30 @@ const (
 
 // Locks lists the names in use. Each More counts what was left out.
 type Locks struct {
-	Locks     []Lock `json:"locks"`
-	MoreLocks int    `json:"more_locks"`
+	Locks     []Lock `json:"locks" doc:"The names in use."`
+	MoreLocks int    `json:"more_locks" doc:"How many more there are."`
 }
 
 // Lock is a name that is held or waited for. Children appear under the id of their first ancestor.
 type Lock struct {
-	Name        string   `json:"name"`
-	Mode        string   `json:"mode"`
-	Holders     []string `json:"holders"`
-	MoreHolders int      `json:"more_holders"`
-	Waiters     []Waiter `json:"waiters"` // in the order of service
-	MoreWaiters int      `json:"more_waiters"`
+	Name        string   `json:"name" doc:"As given in reads or writes."`
+	Mode        string   `json:"mode" enum:"read,write,free" doc:"It is free if those in its queue wait for another name too."`
+	Holders     []string `json:"holders" doc:"Up to 100 ids. A child appears under the id of its first ancestor."`
+	MoreHolders int      `json:"more_holders" doc:"How many more hold it."`
+	Waiters     []Waiter `json:"waiters" doc:"Up to 100, in the order of service."`
+	MoreWaiters int      `json:"more_waiters" doc:"How many more wait."`
 }
 
 // Waiter is one place in a name's queue.
 type Waiter struct {
-	Instance string `json:"instance"`
-	Mode     string `json:"mode"`
+	Instance string `json:"instance" doc:"Its id."`
+	Mode     string `json:"mode" enum:"read,write" doc:"How it wants the name."`
 }
 
 // Hold is a name that an instance holds.
 type Hold struct {
-	Name string `json:"name"`
-	Mode string `json:"mode"`
+	Name string `json:"name" doc:"As given in reads or writes."`
+	Mode string `json:"mode" enum:"read,write" doc:"How it is held."`
 }
 
 func (l Locks) filled() Locks {

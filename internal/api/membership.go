@@ -24,10 +24,10 @@ type Membership interface {
 
 // Absence answers Away and Back.
 type Absence struct {
-	Peer     string    `json:"peer"`
-	Until    time.Time `json:"until,omitzero"` // zero once it is back
-	Changed  bool      `json:"changed"`
-	Warnings []string  `json:"warnings"`
+	Peer     string    `json:"peer" doc:"Its name."`
+	Until    time.Time `json:"until,omitzero" doc:"Absent once it is back."`
+	Changed  bool      `json:"changed" doc:"False if it was so already."`
+	Warnings []string  `json:"warnings" doc:"What suffers while it is away."`
 }
 
 // The stages of a Departure.
@@ -39,42 +39,42 @@ const (
 
 // Departure says how far a peer has got with leaving.
 type Departure struct {
-	Peer     string   `json:"peer"`
-	Stage    string   `json:"stage"`
-	Running  int      `json:"running"`            // calls that it lets finish
-	Seats    int      `json:"seats"`              // that it still runs, or keeps a copy of
-	Obstacle string   `json:"obstacle,omitempty"` // what holds it up
-	Warnings []string `json:"warnings"`
+	Peer     string   `json:"peer" doc:"Its name."`
+	Stage    string   `json:"stage" enum:"staying,leaving,left" doc:"How far it has got."`
+	Running  int      `json:"running" doc:"The calls that it lets finish."`
+	Seats    int      `json:"seats" doc:"How many it still runs, or keeps a copy of."`
+	Obstacle string   `json:"obstacle,omitempty" doc:"What holds it up, in words."`
+	Warnings []string `json:"warnings" doc:"What would go with it, such as its triggers. Only a GET gives them."`
 }
 
 // Stakes is what the cluster would lose with some peers, as far as the peers in reach can tell.
 type Stakes struct {
-	Peers []string `json:"peers"`
-	Up    []string `json:"up"` // those of them that answer
+	Peers []string `json:"peers" doc:"Their names."`
+	Up    []string `json:"up" doc:"Those of them that answer."`
 
-	Branches Affected `json:"branches"` // a branch is on one of the peers
-	Homed    Affected `json:"homed"`    // under way, and one of the peers is their home
-	Records  Affected `json:"records"`  // likewise at home there, and they may have ended
-	Undos    Affected `json:"undos"`    // they go on, but undoing them needs one of the peers
+	Branches Affected `json:"branches" doc:"Instances that have a branch on one of them."`
+	Homed    Affected `json:"homed" doc:"Instances under way whose home is one of them."`
+	Records  Affected `json:"records" doc:"Instances whose home is one of them, and that may have ended."`
+	Undos    Affected `json:"undos" doc:"Instances that go on, but need one of them to be undone."`
 
-	Services    []string `json:"services"`    // that would have no provider
-	Unreachable []string `json:"unreachable"` // other peers that did not answer
-	Partial     bool     `json:"partial"`     // there was too much to examine, or the backbone did not answer
+	Services    []string `json:"services" doc:"Those that would have no provider."`
+	Unreachable []string `json:"unreachable" doc:"Other peers that did not answer."`
+	Partial     bool     `json:"partial" doc:"True if there was too much to examine, or the backbone did not answer."`
 }
 
 // Affected counts instances, and names the newest few.
 type Affected struct {
-	Count     int      `json:"count"`
-	Instances []string `json:"instances"`
+	Count     int      `json:"count" doc:"How many there are."`
+	Instances []string `json:"instances" doc:"The ids of the newest 20."`
 }
 
 // Removal names the peers that are off the roster.
 type Removal struct {
-	Removed []string `json:"removed"`
+	Removed []string `json:"removed" doc:"The names of the peers."`
 }
 
 type peersBody struct {
-	Peers []string `json:"peers"`
+	Peers []string `json:"peers" doc:"At least one name."`
 }
 
 func (a Absence) filled() Absence {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -20,50 +19,23 @@ const (
 )
 
 type filesBody struct {
-	Files []File `json:"files"`
+	Files []File `json:"files" doc:"At least one. Blocks of other kinds are passed over."`
 }
 
 type retryBody struct {
-	Output json.RawMessage `json:"output,omitempty"`
+	Output json.RawMessage `json:"output,omitempty" doc:"With skip, the JSON value to go on with."`
 }
 
 // Removed names what an unregister or undeploy took away.
 type Removed struct {
-	Removed string `json:"removed"`
+	Removed string `json:"removed" doc:"The name that was given."`
 }
 
-func (s *server) routes() map[string]methods {
-	const get, post, remove = http.MethodGet, http.MethodPost, http.MethodDelete
-	return map[string]methods{
-		"/healthz":                          {get: health},
-		"/v1/peers":                         {get: listing(s.backend.Peers)},
-		"/v1/activity":                      {get: listing(s.backend.Activity)},
-		"/v1/peer/away":                     {post: s.away},
-		"/v1/peer/back":                     {post: s.back},
-		"/v1/peer/leave":                    {get: listing(s.backend.Departure), post: s.leave},
-		"/v1/peer/stakes":                   {post: aboutPeers(s.backend.Stakes)},
-		"/v1/peer/remove":                   {post: aboutPeers(s.backend.Remove)},
-		"/v1/tickets":                       {post: s.invite},
-		"/v1/replica":                       {get: listing(s.backend.Replica)},
-		"/v1/doctor":                        {get: listing(s.backend.Doctor)},
-		"/v1/backup":                        {get: s.backup},
-		"/v1/services":                      {get: listing(s.backend.Services), post: upload(s.backend.Register)},
-		"/v1/services/{name}":               {remove: removal(s.backend.Unregister)},
-		"/v1/triggers":                      {get: listing(s.backend.Triggers)},
-		"/v1/processes":                     {get: listing(s.backend.Processes), post: upload(s.backend.Deploy)},
-		"/v1/processes/{name}":              {remove: removal(s.backend.Undeploy)},
-		"/v1/instances":                     {get: s.instances, post: s.start},
-		"/v1/instances/{id}":                {get: s.inspect},
-		"/v1/instances/{id}/signals/{name}": {post: s.signal},
-		"/v1/instances/{id}/cancel":         {post: s.cancel},
-		"/v1/instances/{id}/retry":          {post: s.retry},
-		"/v1/bulk/cancel":                   {get: preview(CheckCancellable, s.backend.PreviewCancel), post: s.cancelMany},
-		"/v1/bulk/retry":                    {get: preview(CheckRetriable, s.backend.PreviewRetry), post: s.retryMany},
-		"/v1/locks":                         {get: s.locks},
-	}
+type healthBody struct {
+	Status string `json:"status" doc:"Always ok."`
 }
 
-func health(*request) (any, error) { return map[string]string{"status": "ok"}, nil }
+func health(*request) (any, error) { return healthBody{"ok"}, nil }
 
 func listing[T filler[T]](list func(context.Context) (T, error)) operation {
 	return func(r *request) (any, error) {

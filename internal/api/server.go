@@ -40,7 +40,18 @@ type server struct {
 // NewHandler serves the HTTP API of backend. Everything under /v1 needs token as a bearer token.
 func NewHandler(backend Backend, token string, logger hclog.Logger) http.Handler {
 	s := &server{backend: backend, token: token, logger: logger, mux: http.NewServeMux()}
-	for pattern, operations := range s.routes() {
+	paths := map[string]methods{}
+	for _, section := range s.table() {
+		for _, route := range section.routes {
+			if method, path := route.split(); route.handle != nil {
+				if paths[path] == nil {
+					paths[path] = methods{}
+				}
+				paths[path][method] = route.handle
+			}
+		}
+	}
+	for pattern, operations := range paths {
 		s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { s.dispatch(w, r, http.StatusOK, operations) })
 	}
 	s.mux.HandleFunc("/", s.noRoute)
@@ -49,7 +60,7 @@ func NewHandler(backend Backend, token string, logger hclog.Logger) http.Handler
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch escaped := r.URL.EscapedPath(); {
-	case strings.HasPrefix(r.URL.Path, "/v1") && !HasBearer(r, s.token):
+	case needsToken(r.URL.Path) && !HasBearer(r, s.token):
 		s.refuse(w, r, Errorf(CodeUnauthorized,
 			`the token is missing or wrong: send "Authorization: Bearer TOKEN" with the token of api.json in the peer's data folder`))
 	case !path.IsAbs(escaped) || path.Clean(escaped) != escaped: // the mux would redirect, in HTML
@@ -58,6 +69,8 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.mux.ServeHTTP(w, r)
 	}
 }
+
+func needsToken(path string) bool { return strings.HasPrefix(path, "/v1") }
 
 // HasBearer reports, in constant time, whether a request has a secret as its bearer token.
 func HasBearer(r *http.Request, secret string) bool {

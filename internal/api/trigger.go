@@ -17,25 +17,25 @@ const hookReadTime = 2 * time.Minute
 
 // Triggers lists the triggers of one peer.
 type Triggers struct {
-	Triggers []Trigger `json:"triggers"`
+	Triggers []Trigger `json:"triggers" doc:"Those of this peer."`
 }
 
 // Trigger is a trigger that is registered, or one that was and still has events.
 type Trigger struct {
-	Name       string    `json:"name"`
-	Registered bool      `json:"registered"`
-	Source     string    `json:"source"` // the type of its source's block
-	Process    string    `json:"process"`
-	Position   string    `json:"position"`      // in words
-	URL        string    `json:"url,omitempty"` // of a webhook
-	Events     uint64    `json:"events"`        // observed since it was registered
-	Latest     time.Time `json:"latest,omitzero"`
-	Backlog    int       `json:"backlog"` // events that have not started their instance
-	Failed     int       `json:"failed"`  // of those, the ones that cannot
+	Name       string    `json:"name" doc:"Unique on its peer."`
+	Registered bool      `json:"registered" doc:"False for one that is listed only because it still has events."`
+	Source     string    `json:"source" doc:"The type of its source's block, such as files, webhook or call."`
+	Process    string    `json:"process" doc:"What it starts."`
+	Position   string    `json:"position" doc:"Where the source stands, in words."`
+	URL        string    `json:"url,omitempty" doc:"A webhook's address."`
+	Events     uint64    `json:"events" doc:"How many it has observed since it was registered."`
+	Latest     time.Time `json:"latest,omitzero" doc:"When the last was observed."`
+	Backlog    int       `json:"backlog" doc:"The events that have not started their instance."`
+	Failed     int       `json:"failed" doc:"Of those, the ones that cannot."`
 
-	Error       string `json:"error,omitempty"`        // why one of those cannot
-	ErrorID     string `json:"error_id,omitempty"`     // the id of that one
-	SourceError string `json:"source_error,omitempty"` // what hinders the source
+	Error       string `json:"error,omitempty" doc:"Why the last of those cannot."`
+	ErrorID     string `json:"error_id,omitempty" doc:"The id of that one."`
+	SourceError string `json:"source_error,omitempty" doc:"What hinders the source, such as a missing folder."`
 }
 
 func (t Triggers) filled() Triggers { return Triggers{Triggers: list(t.Triggers)} }
@@ -47,7 +47,7 @@ func (c *Client) Triggers(ctx context.Context) (Triggers, error) {
 
 // accepted answers a webhook. The id is null if the event gets no instance.
 type accepted struct {
-	ID *string `json:"id"`
+	ID *string `json:"id" doc:"The event's instance, or null if the trigger's when is false."`
 }
 
 // NewHookHandler serves webhooks, and nothing else. Receive checks a request's secret.
