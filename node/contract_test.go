@@ -47,6 +47,11 @@ func newContract(t *testing.T, n *Node) *contract {
 	}
 	for _, schema := range closed["components"].(map[string]any)["schemas"].(map[string]any) {
 		schema.(map[string]any)["additionalProperties"] = false
+		for _, property := range schema.(map[string]any)["properties"].(map[string]any) {
+			if property := property.(map[string]any); len(property) == 1 { // a description alone: any value
+				property["nullable"] = true // which 3.1 implies, but the validator does not
+			}
+		}
 	}
 	c.document = must(openapi3.NewLoader().LoadFromData(must(json.Marshal(closed))))
 	c.router = must(gorillamux.NewRouter(c.document))

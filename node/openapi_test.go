@@ -63,6 +63,7 @@ func TestTheAPIDoesAsItsDocumentSays(t *testing.T) {
 	walkInstances(c)
 	walkStuckInstances(c)
 	walkUpkeep(c)
+	walkSessions(c)
 	walkPeers(c, a)
 	c.asks(200, "DELETE /v1/services/trigger:hook", "")
 	c.asks(200, "DELETE /v1/processes/order", "")
@@ -83,7 +84,6 @@ func walkDefinitions(c *contract) {
 	c.asks(200, "GET /v1/processes", "")
 	c.asks(200, "GET /v1/services", "")
 	c.asks(400, "POST /v1/processes", filesOf(c.t, "process {"))
-	c.asks(409, "POST /v1/services", filesOf(c.t, strings.Replace(walkedFile, "remote", "echo", 1)))
 	c.asks(404, "DELETE /v1/processes/absent", "")
 	c.asks(404, "DELETE /v1/services/absent", "")
 }
@@ -147,6 +147,14 @@ func walkUpkeep(c *contract) {
 	}
 	c.as("").asks(200, "GET /healthz", "")
 	c.as("").asks(200, "GET /openapi.json", "")
+}
+
+func walkSessions(c *contract) {
+	code := `{"code": "` + decoded[api.SignInCode](c.asks(200, "POST /v1/session/codes", "")).Code + `"}`
+	visitor := c.as(decoded[api.Session](c.as("").asks(200, "POST /v1/session", code)).Token)
+	c.as("").asks(401, "POST /v1/session", code)
+	visitor.asks(401, "POST /v1/session/codes", "")
+	visitor.asks(200, "DELETE /v1/session", "")
 }
 
 func walkPeers(c *contract, a *Node) {

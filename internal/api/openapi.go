@@ -78,7 +78,7 @@ func document(table []section) object {
 		"tags":    tags,
 		"paths":   paths,
 		"components": object{"schemas": types.described, "securitySchemes": object{
-			tokenScheme:      object{"type": "http", "scheme": "bearer", "description": "The `token` of `api.json` in the peer's data folder."},
+			tokenScheme:      object{"type": "http", "scheme": "bearer", "description": "The `token` of `api.json` in the peer's data folder, or that of a session."},
 			hookSecretScheme: object{"type": "http", "scheme": "bearer", "description": "The `secret` of the trigger's `webhook` block."},
 			hookSignatureScheme: object{"type": "apiKey", "in": "header", "name": "X-Hub-Signature-256",
 				"description": "`sha256=HEX`, the HMAC-SHA256 of the body under the webhook's secret."},
@@ -154,7 +154,7 @@ func (r route) allRefusals() when {
 		CodeInvalid:  "The request is malformed or cannot be met as it stands, such as a file with errors or an input of the wrong type.",
 		CodeInternal: "A fault of the peer; see its log.",
 	}
-	if r.schemes() != nil {
+	if len(r.schemes()) > 0 {
 		refusals[CodeUnauthorized] = "The token is missing or wrong."
 		refusals[CodeUnavailable] = "The peer is stopping, or what it needs is out of reach. A change may have been made all the same."
 	}

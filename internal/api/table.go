@@ -51,6 +51,7 @@ func (s *server) table() []section {
 		{"services", "Services and triggers, which are registered on one peer and stay there.", s.serviceRoutes()},
 		{"peers", "The members of the cluster.", s.peerRoutes()},
 		{"upkeep", "Watching over a peer and its cluster.", s.upkeepRoutes()},
+		{"sessions", "Tokens that expire, for a browser. They hold on one peer, and end when it stops.", s.sessionRoutes()},
 	}
 }
 
@@ -193,7 +194,6 @@ func (s *server) serviceRoutes() []route {
 		summary: "Register the services and triggers in HCL files on this peer",
 		about:   "The peer keeps them across restarts. A block replaces one of the same kind and name.",
 		body:    filesBody{}, answer: Registered{}, answers: "What is now registered.",
-		refusals: when{CodeConflict: "The program that embeds the peer provides a service of that name."},
 	}, {
 		line: "GET /v1/services", id: "listServices", handle: listing(s.backend.Services),
 		summary: "List the cluster's services",
@@ -274,6 +274,25 @@ func (s *server) peerRoutes() []route {
 	}}
 }
 
+func (s *server) sessionRoutes() []route {
+	return []route{{
+		line: "POST " + sessionRoute + "/codes", id: "createSignInCode", handle: s.issueCode,
+		summary: "Make a sign-in code",
+		answer:  SignInCode{}, answers: "A code that can be used once, within 5 minutes.",
+		refusals: when{CodeUnauthorized: "The token is missing or wrong, or is that of a session."},
+	}, {
+		line: "POST " + sessionRoute, id: "signIn", handle: s.signIn,
+		summary:     "Exchange a sign-in code for a session",
+		credentials: []string{},
+		body:        redeemBody{}, answer: Session{}, answers: "A session of 12 hours.",
+		refusals: when{CodeUnauthorized: "The code has been used, has expired or is for another peer."},
+	}, {
+		line: "DELETE " + sessionRoute, id: "signOut", handle: s.signOut,
+		summary: "End the session whose token is sent",
+		answer:  signedOut{}, answers: "No session has that token now.",
+	}}
+}
+
 func (s *server) upkeepRoutes() []route {
 	const thisDocument = "An OpenAPI 3.1 document."
 	return []route{{
@@ -298,6 +317,7 @@ func (s *server) upkeepRoutes() []route {
 		summary: "Download a backup of this peer",
 		about:   "A client that takes nothing for 2 minutes is cut off.",
 		answer:  media("application/octet-stream"), answers: "A file for `osiris restore`.",
+		refusals: when{CodeConflict: "The peer is leaving."},
 	}, {
 		line: "GET /v1/openapi.json", id: "getOpenAPI", handle: s.openAPI,
 		summary: "Get this document",
