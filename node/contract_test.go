@@ -49,7 +49,7 @@ func newContract(t *testing.T, n *Node) *contract {
 		schema.(map[string]any)["additionalProperties"] = false
 		for _, property := range schema.(map[string]any)["properties"].(map[string]any) {
 			if property := property.(map[string]any); len(property) == 1 { // a description alone: any value
-				property["nullable"] = true // which 3.1 implies, but the validator does not
+				property["type"] = []string{"null", "boolean", "number", "string", "array", "object"} // or the validator refuses null
 			}
 		}
 	}
