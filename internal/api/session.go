@@ -14,22 +14,22 @@ const (
 
 // SignInCode can be exchanged for a session, once. Unlike a token, it may be put in a link.
 type SignInCode struct {
-	Code    string    `json:"code"`
-	Expires time.Time `json:"expires"`
+	Code    string    `json:"code" doc:"Unlike a token, it may be put in a link."`
+	Expires time.Time `json:"expires" doc:"When it is no longer taken."`
 }
 
 // Session is a bearer token that expires, for a browser to keep.
 type Session struct {
-	Token   string    `json:"token"`
-	Expires time.Time `json:"expires"`
+	Token   string    `json:"token" doc:"A bearer token."`
+	Expires time.Time `json:"expires" doc:"When it is no longer taken."`
 }
 
 type redeemBody struct {
-	Code string `json:"code"`
+	Code string `json:"code" doc:"A sign-in code."`
 }
 
 type signedOut struct {
-	Ended bool `json:"ended"`
+	Ended bool `json:"ended" doc:"False if the token was not that of a session."`
 }
 
 func (s *server) issueCode(r *request) (any, error) {
