@@ -43,9 +43,11 @@ func (a *access) identify(r *http.Request) caller {
 	return stranger
 }
 
+func needsToken(path string) bool { return strings.HasPrefix(path, "/v1") }
+
 // admit refuses a request that needs a token and has none.
 func (a *access) admit(r *http.Request) error {
-	public := !strings.HasPrefix(r.URL.Path, "/v1") || r.Method == http.MethodPost && r.URL.EscapedPath() == sessionRoute
+	public := !needsToken(r.URL.Path) || r.Method == http.MethodPost && r.URL.EscapedPath() == sessionRoute
 	if public || a.identify(r) != stranger {
 		return nil
 	}

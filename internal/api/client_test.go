@@ -25,6 +25,7 @@ func TestClientCarriesEveryArgument(t *testing.T) {
 		{"Invite", 90 * time.Minute},
 		{"Register", files}, {"Unregister", odd},
 		{"Deploy", files}, {"Undeploy", ".."},
+		{"Versions", odd}, {"Definition", odd, 3}, {"DefinitionOf", odd}, {"Validate", files[0]},
 		{"Start", StartRequest{File: &files[0], Input: payload, Key: odd}, 1500 * time.Microsecond},
 		{"Inspect", odd, InspectOptions{Wait: time.Second, Last: 5, NoValues: true}},
 		{"Instances", Filter{Process: odd, Status: Stuck, Key: odd, Prefix: "p", Active: true, Waiting: true, Limit: 7, After: odd, NoValues: true}},
