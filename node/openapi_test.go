@@ -147,6 +147,7 @@ func walkStuckInstances(c *contract) {
 }
 
 func walkUpkeep(c *contract) {
+	c.asks(200, "GET /metrics", "")
 	for _, path := range []string{"activity", "doctor", "replica", "backup", "openapi.json"} {
 		c.asks(200, "GET /v1/"+path, "")
 	}

@@ -70,11 +70,13 @@ const (
 	noPeer     = "There is no such peer."
 )
 
+const traced = " A W3C `traceparent` header makes the instance part of that trace."
+
 func (s *server) instanceRoutes() []route {
 	return []route{{
 		line: "POST /v1/instances", id: "startInstance", handle: s.start,
 		summary: "Start an instance",
-		about:   "Answers once the start is on disk. Only a start with a `key` is safe to repeat.",
+		about:   "Answers once the start is on disk. Only a start with a `key` is safe to repeat." + traced,
 		params:  []param{waitParam},
 		body:    StartRequest{}, answer: Instance{}, answers: "The instance, without its steps.",
 		refusals: when{
@@ -212,7 +214,7 @@ func (s *server) serviceRoutes() []route {
 	}, {
 		line: "POST " + HookPrefix + "{name}", id: "callWebhook", // see NewHookHandler
 		summary:     "Give an event to a webhook trigger",
-		about:       "The body is JSON, a form or text, and becomes `event.body`. A request with the `id` of an earlier one gets that one's instance.",
+		about:       "The body is JSON, a form or text, and becomes `event.body`. A request with the `id` of an earlier one gets that one's instance." + traced,
 		credentials: []string{hookSecretScheme, hookSignatureScheme},
 		params:      []param{textParam("name", "The trigger.")},
 		body:        media("*/*"), optionalBody: true, status: http.StatusAccepted, answer: accepted{}, answers: "The event is on disk.",
@@ -300,6 +302,10 @@ func (s *server) upkeepRoutes() []route {
 		line: "GET /healthz", id: "getHealth", handle: health,
 		summary: "Tell that this peer is ready",
 		answer:  healthBody{}, answers: "It is ready.",
+	}, {
+		line: "GET /metrics", id: "getMetrics", // see package telemetry
+		summary: "Get this peer's metrics",
+		answer:  media("text/plain"), answers: "Prometheus's text format.",
 	}, {
 		line: "GET /v1/activity", id: "getActivity", handle: listing(s.backend.Activity),
 		summary: "Count what the peers have done and are doing",
