@@ -115,8 +115,10 @@ func (r *Replica) setSubscribed(topics []string, on bool) {
 	defer r.writing.Unlock()
 	for _, topic := range topics {
 		id := store.Subscription(topic, r.host.ID())
-		r.written[id] = true // even if it is so already, or a change that a crash lost could undo it
-		if r.store.Subscribed(topic) != on && !r.store.IsCommon(topic) {
+		// A change that a crash lost may live on elsewhere. It is outbid when it is met, and it is met
+		// only in a topic where this peer has a record.
+		r.written[id] = true
+		if held, ok := r.store.Get(id); (!ok || held.Deleted == on) && !r.store.IsCommon(topic) {
 			r.writeOwned(record.Record{ID: id, Deleted: !on}, 0, true)
 		}
 	}

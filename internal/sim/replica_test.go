@@ -10,6 +10,13 @@ func TestReplicaSeeds(t *testing.T) {
 	})
 }
 
+// In these a crash loses a subscription that others have heard of, and its owner then unsubscribes.
+func TestAnUnsubscribeOutbidsALostSubscription(t *testing.T) {
+	for _, seed := range []uint64{3041, 16592} {
+		simulate(t, RunReplicas, seed, Options{})
+	}
+}
+
 func TestAReplicaSeedReplaysExactly(t *testing.T) {
 	t.Parallel()
 	digests := map[uint64]bool{}
