@@ -8,7 +8,6 @@ package service
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/call"
@@ -34,45 +33,6 @@ type Service struct {
 	Interval time.Duration // the least time between starts; the engine enforces it, and Offer.Concurrency
 	Runner   Runner
 	Stored   source.Stored // zero for a Go function
-}
-
-// Start makes one attempt within its time-out, on a goroutine of its own. It calls done once.
-func (s *Service) Start(request call.Request, done func(call.Outcome)) (interrupt func()) {
-	timeout := request.Timeout
-	if timeout <= 0 {
-		timeout = s.Timeout
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
-	awaited := func() bool { return true }
-	if _, ok := s.Runner.(funcRunner); ok { // only a Go function can outlive its context
-		awaited = context.AfterFunc(ctx, func() { done(judge(ctx, interrupted(), timeout)) })
-	}
-	spawn(func() {
-		outcome := lost(codeError, "the function ended its goroutine without returning")
-		defer func() {
-			if awaited() {
-				done(judge(ctx, outcome, timeout))
-			}
-			cancel()
-		}()
-		outcome = s.Runner.Run(ctx, request)
-	})
-	return cancel
-}
-
-func judge(ctx context.Context, outcome call.Outcome, timeout time.Duration) call.Outcome {
-	switch {
-	case outcome.Kind == call.Succeeded:
-		if err := value.Check(outcome.Output); err != nil {
-			return unreadable(err)
-		}
-	case outcome.Kind == call.Permanent:
-	case errors.Is(ctx.Err(), context.Canceled):
-		return interrupted()
-	case outcome.Kind == call.Transient && ctx.Err() != nil:
-		return lost(call.CodeTimeout, fmt.Sprintf("the service did not finish within %s", timeout))
-	}
-	return outcome
 }
 
 func interrupted() call.Outcome { return lost(call.CodeCancelled, "the call was interrupted") }
