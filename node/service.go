@@ -12,6 +12,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/service"
 	"github.com/osiris-hdb/osiris/internal/source"
+	"github.com/osiris-hdb/osiris/internal/value"
 )
 
 // Service is a Go function that a peer provides. Func makes one.
@@ -60,7 +61,7 @@ func Func[In, Out any](name string, fn func(context.Context, In) (Out, error)) S
 		var input In
 		if raw, ok := any(&input).(*json.RawMessage); ok {
 			*raw = bytes.Clone(r.Input)
-		} else if err := json.Unmarshal(r.Input, &input); err != nil {
+		} else if err := value.Decode(r.Input, &input); err != nil {
 			return nil, service.Failure{Code: "bad_input", Message: err.Error()}
 		}
 		c := Call{Key: r.Key, Undoes: r.Undoes, Instance: r.Instance, Step: r.Step, Attempt: r.Attempt}
