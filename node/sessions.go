@@ -62,7 +62,7 @@ func (s *sessions) Received(id transport.PeerID, encoded [][]byte) {
 	envelopes := make([]seats.Envelope, 0, len(encoded))
 	for _, data := range encoded {
 		var envelope seats.Envelope
-		if err := wire.Decode(data, &envelope); err != nil {
+		if err := wire.Take(data, &envelope); err != nil {
 			s.complain(id, err)
 		} else {
 			envelopes = append(envelopes, envelope)

@@ -51,12 +51,13 @@ type link struct {
 	pursuing   bool // an alarm will probe it
 	expecting  bool // an alarm will look for its Hello
 
-	bundle   []byte // the messages under the number Highest, until they are stored
-	acked    uint64
-	sent     uint64 // since its last Hello
-	everSent uint64
-	window   []int // sizes of the bundles after acked, up to sent
-	inFlight int
+	bundle     []byte // the messages under the number Highest, until they are stored
+	lastBundle int    // the size of the one before
+	acked      uint64
+	sent       uint64 // since its last Hello
+	everSent   uint64
+	window     []int // sizes of the bundles after acked, up to sent
+	inFlight   int
 
 	loads     map[string]call.Load // from its receipts
 	unacked   map[string]int       // calls that those do not count yet
@@ -172,7 +173,7 @@ func (e *Engine) accept(l *link, data *Data) error {
 	for rest := data.Message; len(rest) > 0; {
 		var m message
 		var err error
-		if rest, err = wire.DecodeFirst(rest, &m); err == nil {
+		if rest, err = wire.TakeFirst(rest, &m); err == nil {
 			err = e.take(l, &m)
 		}
 		refusals = cmp.Or(refusals, err)
@@ -273,6 +274,7 @@ func (e *Engine) send(to wire.Seat, m *message, service string) {
 	}
 	if len(l.bundle) == 0 {
 		l.Highest++
+		l.bundle = make([]byte, 0, l.lastBundle+l.lastBundle/8) // growing it would copy it many times
 	}
 	if l.bundle = wire.Append(l.bundle, m); len(l.bundle) >= bundleBytes {
 		e.storeBundle(l)
@@ -290,7 +292,7 @@ func (e *Engine) send(to wire.Seat, m *message, service string) {
 func (e *Engine) storeBundle(l *link) {
 	if len(l.bundle) > 0 {
 		e.store.Put(outboxPrefix(l.seat)+number(l.Highest), l.bundle)
-		l.bundle = nil
+		l.bundle, l.lastBundle = nil, min(len(l.bundle), bundleBytes)
 	}
 }
 
@@ -330,7 +332,7 @@ func (e *Engine) flush(l *link) {
 	l.helloDue, l.answerDue, l.receiptDue = false, false, false
 	for l.canSend() {
 		l.sent++
-		body := slices.Clone(e.store.Get(outboxPrefix(l.seat) + number(l.sent)))
+		body := e.store.Keep(outboxPrefix(l.seat) + number(l.sent))
 		emit(Frame{Data: &Data{Number: l.sent, Resent: l.sent <= l.everSent, Message: body}})
 		l.everSent, l.window, l.inFlight = max(l.everSent, l.sent), append(l.window, len(body)), l.inFlight+len(body)
 	}

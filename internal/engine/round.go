@@ -101,7 +101,7 @@ func (e *Engine) vacant() bool {
 func onlyAnswers(bundle []byte) bool {
 	for len(bundle) > 0 {
 		var m message
-		if bundle, _ = wire.DecodeFirst(bundle, &m); m.Answer == nil {
+		if bundle, _ = wire.TakeFirst(bundle, &m); m.Answer == nil {
 			return false
 		}
 	}

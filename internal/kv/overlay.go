@@ -102,6 +102,14 @@ func (o *Overlay) Get(key string) []byte {
 	return o.base.Get(key)
 }
 
+// Keep is Get for a value that must outlast the view. Nobody may change it.
+func (o *Overlay) Keep(key string) []byte {
+	if value, changed := o.table(key).get(key); changed {
+		return value
+	}
+	return slices.Clone(o.base.Get(key))
+}
+
 func (c *changes) get(key string) (value []byte, changed bool) {
 	if value, changed = c.filling[key]; !changed {
 		value, changed = c.committing[key]

@@ -75,7 +75,7 @@ func kindOf(e Envelope) string {
 
 func messagesOf(bundle []byte) (messages [][]byte) {
 	for len(bundle) > 0 {
-		rest, err := wire.DecodeFirst(bundle, new(any))
+		rest, err := wire.TakeFirst(bundle, new(any))
 		if err != nil {
 			panic(err)
 		}

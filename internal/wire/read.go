@@ -15,6 +15,8 @@ const plainNesting = 64
 type reader struct {
 	data  []byte
 	depth int
+	// A value of more than this many bytes stays where it is, if that is not 0.
+	shareAbove int
 }
 
 func (r *reader) head(major byte) (n uint64, ok bool) {
@@ -69,7 +71,10 @@ func (r *reader) bytes() (json.RawMessage, bool) {
 		return nil, true
 	}
 	span, ok := r.span(majorBytes)
-	return slices.Clip(append([]byte{}, span...)), ok
+	if r.shareAbove == 0 || len(span) <= r.shareAbove {
+		span = append([]byte{}, span...)
+	}
+	return slices.Clip(span), ok
 }
 
 func readMap[V any](r *reader, into *map[string]V, readValue func(*reader) (V, bool)) bool {

@@ -59,7 +59,7 @@ func TestAShapeWritesAndReadsAsTheLibraryDoes(t *testing.T) {
 		if want := must(encoder.Marshal(&record)); !bytes.Equal(data, want) {
 			t.Fatalf("%+v is\n%x, not\n%x", record, data, want)
 		}
-		if !readPlain(data, &everything{}) {
+		if !(reader{data: data}).readPlain(&everything{}) {
 			t.Fatalf("%x was left to the library", data)
 		}
 		decodesAlike(t, data)

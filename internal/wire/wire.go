@@ -84,28 +84,37 @@ func Append(out []byte, record any) []byte {
 	return append(out, Encode(record)...)
 }
 
-func readPlain(data []byte, record any) bool {
+// Decode fills record, which shares no memory with data afterwards.
+func Decode(data []byte, record any) error { return decode(reader{data: data}, record) }
+
+// Take is Decode for data that will never change. A value that is much of it is not copied.
+func Take(data []byte, record any) error { return decode(sharing(data), record) }
+
+// sharing lets a value keep no more than four times its size alive.
+func sharing(data []byte) reader {
+	return reader{data: data, shareAbove: max(cap(data)/4, scratchSize)}
+}
+
+func (r reader) readPlain(record any) bool {
 	s, p := shapeOf(record)
-	r := reader{data: data}
 	return s != nil && r.read(s, p) && len(r.data) == 0
 }
 
-// Decode fills record, which shares no memory with data afterwards.
-func Decode(data []byte, record any) error {
-	if readPlain(data, record) {
+func decode(r reader, record any) error {
+	if r.readPlain(record) {
 		return nil
 	}
-	if err := decoder.Unmarshal(data, record); err != nil {
+	if err := decoder.Unmarshal(r.data, record); err != nil {
 		return fmt.Errorf("decode %T: %w", record, err)
 	}
 	return nil
 }
 
-// DecodeFirst is Decode for the first of several records, and returns the others. After an error those
+// TakeFirst is Take for the first of several records, and returns the others. After an error those
 // are nil, unless it is known where they begin.
-func DecodeFirst(data []byte, record any) (rest []byte, err error) {
+func TakeFirst(data []byte, record any) (rest []byte, err error) {
 	if s, p := shapeOf(record); s != nil {
-		if r := (reader{data: data}); r.read(s, p) {
+		if r := sharing(data); r.read(s, p) {
 			return r.data, nil
 		}
 	}
