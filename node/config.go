@@ -35,6 +35,11 @@ type Config struct {
 	HTTP string
 	// Hooks is a further HOST:PORT for webhooks, which serves nothing else; by default there is none.
 	Hooks string
+	// Metrics is a further HOST:PORT for /metrics, which serves nothing else; by default there is none.
+	Metrics string
+	// TLSCert and TLSKey are PEM files with which HTTP, Hooks and Metrics speak HTTPS, and nothing else. Renewed
+	// files take effect with the next connection.
+	TLSCert, TLSKey string
 	// DisableMDNS stops the peer from looking on the local network for members that have moved.
 	DisableMDNS bool
 	// OffBackbone keeps the peer from becoming a voter, and from holding the whole cluster's metadata.
@@ -54,6 +59,9 @@ type Config struct {
 	MaxBacklog int
 	// Logger gets the peer's log; by default it is discarded.
 	Logger hclog.Logger
+	// OTLP is the URL of an OpenTelemetry collector that takes traces over HTTP. By default it is that in
+	// OTEL_EXPORTER_OTLP_ENDPOINT, and without one there are no traces.
+	OTLP string
 }
 
 func (c Config) complete() (Config, error) {

@@ -11,6 +11,8 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/console"
+	"github.com/osiris-hdb/osiris/internal/telemetry"
 )
 
 // listen opens a listener for what is named, whose address the flag sets.
@@ -23,28 +25,42 @@ func (p *peer) listen(address, what, flag string) (net.Listener, error) {
 	return listener, nil
 }
 
-func localURL(listener net.Listener) string {
+func (p *peer) localURL(listener net.Listener) string {
 	address := *listener.Addr().(*net.TCPAddr)
 	if address.IP.IsUnspecified() {
 		address.IP = net.IPv4(127, 0, 0, 1)
 	}
+	if p.tls != nil {
+		return "https://" + address.String()
+	}
 	return "http://" + address.String()
 }
 
-// serveHTTP serves the API and webhooks on one listener, and webhooks alone on the other, which may be nil.
-func (p *peer) serveHTTP(listener, hooksListener net.Listener) error {
+// serveHTTP serves everything on the first listener. The others, which may be nil, serve one thing alone.
+func (p *peer) serveHTTP(listener, hooksListener, metricsListener net.Listener) error {
 	log := p.log.Named("api")
 	routes, hooks := api.NewHandler(p, p.endpoint.Token, log), api.NewHookHandler(p.receiveHook, log)
-	p.endpoint.URL = localURL(listener)
+	routes, hooks = p.telemetry.Instrument(routes), p.telemetry.Instrument(hooks)
+	metrics := p.telemetry.Metrics()
+	p.endpoint.URL = p.localURL(listener)
 	if hooksListener != nil {
-		p.hooksURL = localURL(hooksListener)
+		p.hooksURL = p.localURL(hooksListener)
 		p.serve(hooksListener, hooks, log)
+	}
+	if metricsListener != nil {
+		log.Info("serving metrics", "url", p.localURL(metricsListener)+telemetry.MetricsPath)
+		p.serve(metricsListener, metrics, log)
 	}
 	p.onClose(func() error { return api.RemoveEndpoint(p.config.DataDir) })
 	p.serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasPrefix(r.URL.Path, api.HookPrefix) {
+		switch {
+		case strings.HasPrefix(r.URL.Path, api.HookPrefix):
 			hooks.ServeHTTP(w, r)
-		} else {
+		case r.URL.Path == telemetry.MetricsPath:
+			metrics.ServeHTTP(w, r)
+		case console.Serves(r.URL.Path):
+			console.Serve(w, r)
+		default:
 			routes.ServeHTTP(w, r)
 		}
 	}), log)
@@ -60,7 +76,7 @@ func (p *peer) serve(listener net.Listener, handler http.Handler, log hclog.Logg
 		ErrorLog:          log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
 	}
 	go func() {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := server.Serve(p.secured(listener)); !errors.Is(err, http.ErrServerClosed) {
 			log.Error("an HTTP server has stopped", "address", listener.Addr(), "error", err)
 		}
 	}()

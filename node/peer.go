@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -19,6 +20,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/driver"
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/seats"
+	"github.com/osiris-hdb/osiris/internal/telemetry"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
 	"github.com/osiris-hdb/osiris/recovery"
@@ -57,10 +59,13 @@ type peer struct {
 	registry   registry
 	congestion congestion
 	sources    sources
+	telemetry  *telemetry.Recorder
 	endpoint   api.Endpoint
-	hooksURL   string // of the webhooks' own listener, if they have one
+	hooksURL   string      // of the webhooks' own listener, if they have one
+	tls        *tls.Config // of both listeners, or nil
 
 	runs       map[uint64]context.CancelFunc // only the driver's events and effects touch it
+	adopted    map[wire.Seat]bool            // likewise: the seats of others that it has taken over
 	lossesSeen sync.Map                      // by seat, when the sweep first met it as a lost home
 	errands    sync.Map                      // of the names of those under way
 	watchers   watchers[*engine.Instance]    // by instance: it has become final or stuck
@@ -85,6 +90,14 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	if err != nil {
 		return nil, err
 	}
+	certificate, err := openCertificate(config)
+	if err != nil {
+		return nil, err
+	}
+	tracing, err := configuredTracing(config)
+	if err != nil {
+		return nil, err
+	}
 	fresh := !recovery.Exists(config.DataDir)
 	if fresh && config.Bootstrap == (config.Join != "") {
 		return nil, api.Errorf(api.CodeInvalid, "the data folder %s holds no peer yet, so give one of --bootstrap, "+
@@ -103,9 +116,12 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	p.onClose(p.db.Close)
 	p.watchSpace()
 	listener, err := p.listen(config.HTTP, "the HTTP API", "--http")
-	var hooksListener net.Listener
+	var hooksListener, metricsListener net.Listener
 	if err == nil && config.Hooks != "" {
 		hooksListener, err = p.listen(config.Hooks, "webhooks", "--hooks")
+	}
+	if err == nil && config.Metrics != "" {
+		metricsListener, err = p.listen(config.Metrics, "metrics", "--metrics")
 	}
 	if err != nil {
 		return nil, err
@@ -113,6 +129,10 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	if err := p.join(ctx); err != nil {
 		return nil, err
 	}
+	if err := p.prepareTLS(certificate, listener); err != nil {
+		return nil, err
+	}
+	p.startTelemetry(tracing)
 	if err := p.registry.open(p, configured); err != nil {
 		return nil, err
 	}
@@ -129,7 +149,7 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 		p.log.Warn(warning)
 	}
 	p.startSources()
-	return p, p.serveHTTP(listener, hooksListener)
+	return p, p.serveHTTP(listener, hooksListener, metricsListener)
 }
 
 // abandon undoes a start that failed. A new folder stays only if the cluster may know its key.

@@ -13,6 +13,7 @@ import (
 type Backend interface {
 	Peers(ctx context.Context) (Peers, error)
 	Invite(ctx context.Context, ttl time.Duration) (Ticket, error)
+	Activity(ctx context.Context) (Activity, error)
 	Replica(ctx context.Context) (Replica, error)
 	Doctor(ctx context.Context) (Diagnosis, error)
 	// Backup returns the bytes of a backup. However slowly they are read, the peer is not held up.
@@ -27,6 +28,7 @@ type Backend interface {
 	Deploy(ctx context.Context, files []File) (Deployment, error)
 	Undeploy(ctx context.Context, process string) error
 	Processes(ctx context.Context) (Processes, error)
+	Definitions
 
 	// Start returns once the start is durable, and then for at most wait until it is final or stuck.
 	Start(ctx context.Context, request StartRequest, wait time.Duration) (Instance, error)
@@ -35,23 +37,24 @@ type Backend interface {
 	Signal(ctx context.Context, id, name, key string, payload json.RawMessage) (Receipt, error)
 	Cancel(ctx context.Context, id string, force bool) (Receipt, error)
 	Retry(ctx context.Context, id string, skip bool, output json.RawMessage) (Receipt, error)
+	Bulk
 	Locks(ctx context.Context, prefix string) (Locks, error)
 }
 
 // File is an HCL file as the client read it.
 type File struct {
-	Name string `json:"name"`          // as shown in errors
-	Dir  string `json:"dir,omitempty"` // the absolute path of its folder
-	Text string `json:"text"`
+	Name string `json:"name" doc:"The name to show in errors."`
+	Dir  string `json:"dir,omitempty" doc:"The absolute folder that the relative paths of its blocks start from."`
+	Text string `json:"text" doc:"Its HCL, of at most 4 MiB."`
 }
 
 // StartRequest names one of a deployed process, a file with one process, or a service to call.
 type StartRequest struct {
-	Process string          `json:"process,omitempty"`
-	File    *File           `json:"file,omitempty"`
-	Service string          `json:"service,omitempty"`
-	Input   json.RawMessage `json:"input,omitempty"` // nil: {}
-	Key     string          `json:"key,omitempty"`
+	Process string          `json:"process,omitempty" doc:"A deployed process. Give exactly one of process, file and service."`
+	File    *File           `json:"file,omitempty" doc:"A file whose one process runs undeployed."`
+	Service string          `json:"service,omitempty" doc:"A service to call once."`
+	Input   json.RawMessage `json:"input,omitempty" doc:"Any JSON value. The default is an empty object."`
+	Key     string          `json:"key,omitempty" doc:"One process and key give one instance, from any peer. At most 1,024 bytes."`
 }
 
 // InspectOptions says how much of an instance is wanted. The zero value is all of it, at once.
@@ -72,4 +75,6 @@ type Filter struct {
 	Waiting bool   // say what each waits for
 	Limit   int
 	After   string // the Next of the page before
+
+	NoValues bool // leave out inputs, outputs and events
 }

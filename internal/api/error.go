@@ -1,6 +1,7 @@
 package api
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 )
@@ -21,8 +22,8 @@ const (
 
 // Error is a refusal, in words that name the cause and the remedy.
 type Error struct {
-	Code    string `json:"code"`
-	Message string `json:"message"`
+	Code    string `json:"code" doc:"What a program can go by. Each status of an operation lists its codes."`
+	Message string `json:"message" doc:"The cause and the remedy, in words that may change."`
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -33,7 +34,7 @@ func Errorf(code, format string, args ...any) *Error {
 }
 
 type errorBody struct {
-	Error *Error `json:"error"`
+	Error *Error `json:"error" doc:"Why the request was refused."`
 }
 
 func (e *Error) status() int {
@@ -57,6 +58,9 @@ func (e *Error) status() int {
 	}
 	return http.StatusInternalServerError
 }
+
+// ErrNeedsHTTPS is the cause of an UnreachableError if an http URL leads to a peer with TLS.
+var ErrNeedsHTTPS = errors.New("the server speaks only HTTPS")
 
 // UnreachableError means that no peer answered a Client. The request may have taken effect.
 type UnreachableError struct {
