@@ -1,6 +1,5 @@
 //go:build unix
 
-// Package examples holds folders to try Osiris with, and tests that run each through the program.
 package examples
 
 import (

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/transport"
+	"github.com/osiris-hdb/osiris/internal/version"
 	"github.com/osiris-hdb/osiris/recovery"
 )
 
@@ -24,8 +24,6 @@ const (
 	// checkupTime bounds a member's dials and its wait for the check of its store; examTime, all of an exam.
 	checkupTime = 2500 * time.Millisecond
 	examTime    = 5 * time.Second
-
-	modulePath = "github.com/osiris-hdb/osiris"
 )
 
 func (p *peer) Doctor(ctx context.Context) (api.Diagnosis, error) {
@@ -86,7 +84,7 @@ func (p *peer) serveCheckups() {
 }
 
 func (p *peer) checkup(ctx context.Context) (doctor.Checkup, error) {
-	c := doctor.Checkup{Version: moduleVersion(), Undialed: map[string]string{}, Stuck: p.countStuck(), Backlogs: p.congestion.services()}
+	c := doctor.Checkup{Version: version.Running().Version, Undialed: map[string]string{}, Stuck: p.countStuck(), Backlogs: p.congestion.services()}
 	c.Disk, _ = disk.Measure(p.config.DataDir) // without a size, it is not judged
 	if refusal := p.space.Refusal(recovery.Low); refusal != nil {
 		c.Refusal = refusal.Error()
@@ -117,18 +115,6 @@ func (p *peer) countStuck() (stuck doctor.Stuck) {
 		})
 	}
 	return stuck
-}
-
-// moduleVersion is that of Osiris, also in a program that embeds it.
-func moduleVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range append(info.Deps, &info.Main) {
-			if module.Path == modulePath && module.Version != "" {
-				return module.Version
-			}
-		}
-	}
-	return "(devel)"
 }
 
 // storeCheck reads all of the store, once at a time. That of a large store outlasts a checkup, so

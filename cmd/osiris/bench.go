@@ -12,6 +12,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/bench"
 	"github.com/osiris-hdb/osiris/internal/cli/render"
 	"github.com/osiris-hdb/osiris/internal/seating"
+	"github.com/osiris-hdb/osiris/internal/version"
 	"github.com/osiris-hdb/osiris/node"
 )
 
@@ -21,7 +22,7 @@ const (
 )
 
 func (a *app) benchCommand() *cobra.Command {
-	config := bench.Config{Version: version(), Log: os.Stderr, Notef: a.log.Linef}
+	config := bench.Config{Version: version.Running().Version, Log: os.Stderr, Notef: a.log.Linef}
 	command := &cobra.Command{
 		Use:   "bench",
 		Short: "Measure latency, throughput and memory on this machine",

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -18,15 +17,15 @@ import (
 // address is the URL to use, or "" if the peer is found through its data folder. A flag of either
 // kind goes before the environment.
 func (a *app) address() string {
-	if a.addrFlag != "" || a.dataFlag != "" {
+	if a.addrFlag != "" || a.dataFlag != "" || a.configFlag != "" {
 		return a.addrFlag
 	}
 	return os.Getenv("OSIRIS_ADDR")
 }
 
 func (a *app) dataDir() (string, error) {
-	if dir := cmp.Or(a.dataFlag, os.Getenv("OSIRIS_DATA")); dir != "" {
-		return dir, nil
+	if dir, err := a.namedDataDir(); dir != "" || err != nil {
+		return dir, err
 	}
 	state, err := stateDir()
 	if err != nil {
@@ -58,10 +57,21 @@ func (a *app) connect(ctx context.Context) (*api.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	if a.meansPackagedPeer(dir) {
+		dir = packagedDataDir
+	}
+	restart := "add its usual flags to:\n  " + a.suggest("up")
+	if dir == packagedDataDir {
+		restart = "run:\n  sudo systemctl start osiris"
+	}
 	endpoint, err := api.ReadEndpoint(dir)
 	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return nil, exitf(exitNoPeer, "the peer in %s is another user's: run this command with sudo, or as that user", dir)
 	case errors.Is(err, fs.ErrNotExist) && recovery.Exists(dir):
-		return nil, exitf(exitNoPeer, "the peer in %s is not running, or not ready yet. To start it, add its usual flags to:\n  %s", dir, a.suggest("up"))
+		return nil, exitf(exitNoPeer, "the peer in %s is not running, or not ready yet. To start it, %s", dir, restart)
+	case errors.Is(err, fs.ErrNotExist) && dir == packagedDataDir:
+		return nil, exitf(exitNoPeer, "no peer has run in %s. Set bootstrap or join in /etc/osiris/peer.hcl, and %s", dir, restart)
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, exitf(exitNoPeer, "no peer has run in %s. Name another with --data or --addr, or start one:\n  %s\n  %s",
 			dir, a.suggest("up", "--bootstrap"), a.suggest("up", "--join", "TICKET"))
@@ -70,7 +80,7 @@ func (a *app) connect(ctx context.Context) (*api.Client, error) {
 	}
 	client := api.NewClient(endpoint)
 	if err := client.Health(ctx); err != nil {
-		return nil, exitf(exitNoPeer, "%w\nA peer ran in %s, but seems to have stopped. To start it again, add its usual flags to:\n  %s", err, dir, a.suggest("up"))
+		return nil, exitf(exitNoPeer, "%w\nA peer ran in %s, but seems to have stopped. To start it again, %s", err, dir, restart)
 	}
 	return client, nil
 }

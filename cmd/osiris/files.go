@@ -57,6 +57,10 @@ func readProject(paths []string) (project, error) {
 	services, more := service.Decode(files)
 	triggers, yetMore := trigger.Decode(files)
 	diags = slices.Concat(diags, more, yetMore)
+	for _, file := range files {
+		_, wrong := checkSettings(file)
+		diags = append(diags, wrong...)
+	}
 	return project{files, processes, services, triggers, diags}, source.AsError(diags, files)
 }
 

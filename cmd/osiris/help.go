@@ -51,6 +51,10 @@ func helpTopics() []*cobra.Command {
                 flag goes before both.
   OSIRIS_TOKEN  The token for that URL, from api.json in the peer's data folder.
   OSIRIS_CA     A PEM file of the certificates to trust for that URL, as --ca.
+  OSIRIS_CONFIG A file of settings, as --config. Other commands than "up" take only the data folder
+                from it.
+  OSIRIS_<FLAG> For "up", any of its flags: OSIRIS_NAME, OSIRIS_JOIN, OSIRIS_TLS_CERT and so on.
+                OSIRIS_LABEL and OSIRIS_FILES take several values, between commas.
   NO_COLOR      If not empty, turns colour off. Output to a pipe or a file never has any.`,
 	}}
 }

@@ -11,12 +11,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/osiris-hdb/osiris/internal/cli/render"
+	"github.com/osiris-hdb/osiris/internal/version"
 )
 
 // app is what all commands share: the global flags and the two output streams.
 type app struct {
-	dataFlag, addrFlag, caFlag string
-	json                       bool
+	dataFlag, addrFlag, caFlag, configFlag string
+	json                                   bool
 
 	out, log   render.Printer // stdout for results, stderr for everything else
 	jsonLog    bool           // stderr is written as JSON
@@ -59,15 +60,17 @@ func (a *app) rootCommand() *cobra.Command {
 		Short: "Run durable processes on a network of peers",
 		Long: `Osiris runs durable processes on a network of peers, with no central engine.
 
-To try a folder of HCL files on a throw-away cluster:
+To write a starter project, and to try a folder of HCL files on a throw-away cluster:
+  osiris init FOLDER
   osiris dev FOLDER --run PROCESS`,
-		Version:          version(),
+		Version:          version.Running().Version,
 		SilenceErrors:    true,
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.understood = true },
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.dataFlag, "data", "", "the peer's data `folder` (default: $OSIRIS_DATA, else your state folder)")
+	flags.StringVar(&a.configFlag, "config", "", "the HCL `file` with the peer's settings (default: $OSIRIS_CONFIG)")
 	flags.StringVar(&a.addrFlag, "addr", "", "reach the peer at this `URL`, with $OSIRIS_TOKEN (default: $OSIRIS_ADDR)")
 	flags.StringVar(&a.caFlag, "ca", "", "with --addr, trust the certificates in this PEM `file` (default: $OSIRIS_CA, else the system's)")
 	flags.BoolVar(&a.json, "json", false, "print the result, or the error, as JSON")
@@ -81,7 +84,7 @@ To try a folder of HCL files on a throw-away cluster:
 		}
 	}
 	cobra.EnableCommandSorting = false
-	group("Files", a.devCommand(), a.validateCommand(), a.testCommand(), a.fmtCommand(), a.graphCommand())
+	group("Files", a.initCommand(), a.devCommand(), a.validateCommand(), a.testCommand(), a.fmtCommand(), a.graphCommand())
 	group("Peers", a.upCommand(), a.inviteCommand(), a.peersCommand(), a.peerCommand(), a.replicaCommand(), a.compactCommand(), a.recoverCommand())
 	group("Upkeep", a.uiCommand(), a.doctorCommand(), a.backupCommand(), a.restoreCommand())
 	group("Services and processes", a.registerCommand(), a.unregisterCommand(), a.servicesCommand(), a.triggersCommand(),

@@ -100,6 +100,9 @@ func (a *app) suggest(words ...string) string {
 	} else if a.dataFlag != "" {
 		words = append(words, "--data", a.dataFlag)
 	}
+	if a.configFlag != "" {
+		words = append(words, "--config", a.configFlag)
+	}
 	if a.caFlag != "" {
 		words = append(words, "--ca", a.caFlag)
 	}

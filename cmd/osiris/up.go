@@ -34,15 +34,30 @@ func (a *app) upCommand() *cobra.Command {
 A new peer needs --bootstrap, to found a cluster, or --join with a ticket from "osiris invite".
 Later starts ignore both. Once ready, the peer writes api.json in its data folder.
 
+Each flag is also a setting: --tls-cert is OSIRIS_TLS_CERT in the environment, and tls_cert in the
+peer { ... } block of the file that --config names. The block has "labels" and "files" for --label
+and PATH. A flag goes before the environment, and that before the file.
+
 SIGTERM or Ctrl-C lets running calls finish, for 30 s at most. A second signal stops it at once.`,
 		Example: `  osiris up services.hcl --name office --bootstrap
-  osiris up --name lab --join @ticket --label gpu=yes`,
+  osiris up --name lab --join @ticket --label gpu=yes
+  osiris up --config peer.hcl`,
 		RunE: func(command *cobra.Command, paths []string) error {
-			config, err := a.peerConfig(&f, paths)
+			settings, err := a.applySettings(command, &paths)
 			if err != nil {
 				return err
 			}
-			return a.up(command.Context(), config)
+			config, err := a.peerConfig(&f, paths)
+			if err == nil {
+				for _, warning := range settings.Warnings {
+					config.Logger.Warn(warning)
+				}
+				err = a.up(command.Context(), config)
+			}
+			if err != nil && exitCode(err) != exitFailed && !inFile(err) {
+				return settings.Explain(err)
+			}
+			return err
 		},
 	}
 	flags := command.Flags()

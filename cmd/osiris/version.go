@@ -1,31 +1,36 @@
 package main
 
 import (
-	"cmp"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/osiris-hdb/osiris/internal/version"
 )
 
-// version is that of the module, which the Go tool derives from the release's tag or the commit.
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return cmp.Or(info.Main.Version, "(devel)")
-	}
-	return "(devel)"
+type versionReport struct {
+	Version  string `json:"version"`
+	Commit   string `json:"commit"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
 }
 
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "version",
-		Short:             "Print the version",
+		Short:             "Print the version and its commit",
+		Example:           "  osiris version --json",
 		Args:              takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
-			platform := runtime.GOOS + "/" + runtime.GOARCH
-			return a.show(map[string]string{"version": version(), "go": runtime.Version(), "platform": platform}, func() {
-				a.out.Linef("osiris %s, built with %s for %s", version(), runtime.Version(), platform)
+			build := version.Running()
+			report := versionReport{build.Version, build.Commit, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+			return a.show(report, func() {
+				name := report.Version
+				if report.Commit != "" {
+					name += ", commit " + report.Commit
+				}
+				a.out.Linef("osiris %s, built with %s for %s", name, report.Go, report.Platform)
 			})
 		},
 	}

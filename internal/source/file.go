@@ -25,6 +25,7 @@ type File struct {
 
 var topLevel = Schema{
 	Blocks:      []string{"process", "service", "trigger", "test"},
+	Single:      []string{"peer"},
 	Unavailable: []string{"source", "view"},
 }
 
@@ -49,7 +50,11 @@ func Parse(name, dir string, text []byte) (*File, hcl.Diagnostics) {
 		return f, explainInvisible(diags, f.Text)
 	}
 	f.Body = parsed.Body.(*hclsyntax.Body)
-	return f, append(diags, topLevel.Check(f.Body, "a file")...)
+	diags = append(diags, topLevel.Check(f.Body, "a file")...)
+	if len(f.Body.Blocks) == 0 && diags.HasErrors() { // it has only attributes
+		diags[0].Detail += " If these are a peer's settings, put them in a block: peer { ... }"
+	}
+	return f, diags
 }
 
 // Blocks returns the top-level blocks of one type, in file order.
