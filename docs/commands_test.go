@@ -45,6 +45,9 @@ func TestCommands(t *testing.T) {
 				testbed.Lacks(t, "%s", program)
 			}
 		}
+		if slices.ContainsFunc(p.fences, func(f fence) bool { return strings.Contains(f.text, "release/build") }) {
+			testbed.NeedsReleaseTools(t)
+		}
 		lan, work := testbed.NewLAN(t), t.TempDir()
 		walkRepository(t, func(name string, read func() string) { save(t, filepath.Join(work, name), read()) })
 		shells, machine := map[string]*shell{}, ""

@@ -86,13 +86,13 @@ func checkExcerpt(t *testing.T, f fence) {
 	}
 }
 
-// walkRepository visits what a clone holds: not hidden folders, nor a built program.
+// walkRepository visits what a clone holds: not hidden folders, nor a built program or release.
 func walkRepository(t *testing.T, visit func(name string, read func() string)) {
 	root := os.DirFS(testbed.Root())
 	testbed.Must(t, fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
-		case entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), "."):
+		case entry.IsDir() && (name == "dist" || name != "." && strings.HasPrefix(entry.Name(), ".")):
 			return fs.SkipDir
 		case entry.Type().IsRegular() && name != "osiris":
 			visit(name, func() string {

@@ -46,4 +46,12 @@ go() {
   esac
 }
 
+# Only this machine's archive, with Go's cache, and from a stand-in commit since this copy has no history.
+release/build() (
+  export GIT_DIR=$DOCS_SCRATCH/git GIT_WORK_TREE=$DOCS_REPOSITORY GIT_CONFIG_GLOBAL=/dev/null
+  git init --quiet
+  git -c user.name=test -c user.email=test@example.com commit --quiet --allow-empty --message test
+  "$DOCS_REPOSITORY/release/build" --out dist host -- -trimpath=false
+)
+
 set -o allexport -o errexit -o nounset -o pipefail

@@ -57,7 +57,7 @@ func Root() string {
 }
 
 func buildBinary() (string, error) {
-	if err := dependOnSources(); err != nil {
+	if err := DependOnSources(); err != nil {
 		return "", err
 	}
 	path := filepath.Join(binDir, "osiris")
@@ -71,9 +71,9 @@ func buildBinary() (string, error) {
 	return path, nil
 }
 
-// dependOnSources looks at every source file. "go test" reuses a result unless a file that the test
+// DependOnSources looks at every source file. "go test" reuses a result unless a file that the test
 // itself looked at has changed, and it does not see what "go build" reads.
-func dependOnSources() error {
+func DependOnSources() error {
 	return filepath.WalkDir(Root(), func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -84,4 +84,17 @@ func dependOnSources() error {
 		}
 		return err
 	})
+}
+
+// NeedsReleaseTools skips a test if release/build cannot make this machine's archive.
+func NeedsReleaseTools(t testing.TB) {
+	t.Helper()
+	for _, program := range []string{"bash", "git", "gzip", "sha256sum"} {
+		if _, err := exec.LookPath(program); err != nil {
+			Lacks(t, "%s", program)
+		}
+	}
+	if about, _ := exec.Command("tar", "--version").Output(); !strings.Contains(string(about), "GNU") {
+		Lacks(t, "GNU tar")
+	}
 }
