@@ -10,6 +10,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/seats"
 	"github.com/osiris-hdb/osiris/internal/telemetry"
+	"github.com/osiris-hdb/osiris/internal/version"
 	"github.com/osiris-hdb/osiris/internal/wire"
 	"github.com/osiris-hdb/osiris/recovery"
 )
@@ -32,7 +33,7 @@ func configuredTracing(config Config) (*telemetry.Tracing, error) {
 func (p *peer) startTelemetry(tracing *telemetry.Tracing) {
 	store := p.db.Path()
 	p.telemetry = telemetry.New(telemetry.Config{
-		Peer: p.repo.Self().Name, Cluster: p.repo.Cluster(), Version: moduleVersion(), Logger: p.log, Tracing: tracing,
+		Peer: p.repo.Self().Name, Cluster: p.repo.Cluster(), Version: version.Running().Version, Logger: p.log, Tracing: tracing,
 		Host: p.hostName, Process: p.processOf, State: func(ctx context.Context) telemetry.State { return p.state(ctx, store) },
 	})
 	p.onClose(p.telemetry.Close)
