@@ -47,10 +47,17 @@ func (f logFormatFlag) Set(text string) error {
 	return nil
 }
 
-// asksForJSONLog finds the flag on a command line that could not be parsed.
-func asksForJSONLog(args []string) bool {
-	i := slices.Index(args, "--log-format")
-	return slices.Contains(args, "--log-format=json") || i >= 0 && i+1 < len(args) && args[i+1] == "json"
+// asksForJSONLog finds the setting for a command that failed before it had read that.
+func asksForJSONLog(command *cobra.Command, args []string) bool {
+	format := os.Getenv("OSIRIS_LOG_FORMAT")
+	for i, arg := range args {
+		if given, ok := strings.CutPrefix(arg, "--log-format="); ok {
+			format = given
+		} else if arg == "--log-format" && i+1 < len(args) {
+			format = args[i+1]
+		}
+	}
+	return command.Flag("log-format") != nil && strings.EqualFold(format, "json")
 }
 
 func jsonLogger(level hclog.Level) hclog.Logger {

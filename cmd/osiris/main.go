@@ -48,9 +48,9 @@ func run(args []string) int {
 	}
 	if !a.understood {
 		a.json = a.json || asksForJSON(args)
-		a.jsonLog = a.jsonLog || asksForJSONLog(args)
 		err = usagef("%v\nSee \"%s --help\".", err, command.CommandPath())
 	}
+	a.jsonLog = a.jsonLog || asksForJSONLog(command, args)
 	return a.report(err)
 }
 

@@ -100,6 +100,9 @@ func (c *cluster) unrest(at seating.Placement) string {
 			return fmt.Sprintf("stores %q", key)
 		}
 	}
+	if census := primary.life.host.Census(); census.Live != 0 || census.Stuck != 0 {
+		return fmt.Sprintf("is on a peer that counts %d live and %d stuck instances", census.Live, census.Stuck)
+	}
 	return ""
 }
 

@@ -106,15 +106,15 @@ func (r *Recorder) log(o engine.Observation, level hclog.Level, message string) 
 	if o.Of == engine.Attempted || o.Of == engine.Finished {
 		fields = append(fields, "seconds", seconds(w.started, w.finished))
 	}
-	if f := failure(o); f != nil {
-		text("code", w.code)
-		text("error", shorten(f.Message, maxMessage))
-	}
 	if trace := r.traceOf(w); trace.IsValid() {
 		text("trace_id", trace.String())
 	}
 	if omitted > 0 {
 		fields = append(fields, "omitted", omitted)
+	}
+	if f := failure(o); f != nil { // last, since it may have several lines
+		text("code", w.code)
+		text("error", shorten(f.Message, maxMessage))
 	}
 	r.logs.Log(level, message, fields...)
 }
