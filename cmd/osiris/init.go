@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,6 +32,9 @@ the current one. The services need a POSIX shell. No file is ever overwritten.`,
 			return nil, cobra.ShellCompDirectiveFilterDirs
 		},
 		RunE: func(_ *cobra.Command, args []string) error {
+			if slices.Contains(args, "") { // as from a variable that is not set
+				return usagef("DIR is empty: name a folder, or leave it out for the current one")
+			}
 			project, err := writeStarter(filepath.Clean(filepath.Join(args...)))
 			if err != nil {
 				return err

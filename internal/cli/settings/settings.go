@@ -89,7 +89,7 @@ func (s setting) set() error {
 	return nil
 }
 
-// Explain adds to an error where the settings came from that it speaks of, by flag, name or value.
+// Explain adds to an error where the settings came from that it speaks of, by flag or by value.
 func (o Outcome) Explain(err error) error {
 	message := err.Error()
 	speaksOf := func(words string) bool {
@@ -97,7 +97,7 @@ func (o Outcome) Explain(err error) error {
 		return found && len(words) > 1
 	}
 	for _, s := range o.taken {
-		if speaksOf("--"+s.flag.Name) || speaksOf(s.flag.Name) || slices.ContainsFunc(s.texts, speaksOf) {
+		if speaksOf("--"+s.flag.Name) || slices.ContainsFunc(s.texts, speaksOf) {
 			err = fmt.Errorf("%w\n  (the setting %s comes from %s)", err, attributeName(s.flag), s.origin)
 		}
 	}
