@@ -33,6 +33,7 @@ var reserved = []string{"KEY", "UNDOES", "INSTANCE", "STEP", "ATTEMPT", "PEER", 
 type Outcome struct {
 	Warnings []string
 	taken    []setting
+	unset    []setting // with no texts, and the file in which they could be set as their origin
 }
 
 // A setting is the value of a flag, from elsewhere than the command line.
@@ -69,6 +70,11 @@ func Apply(flags *pflag.FlagSet, file *source.File, keep ...string) (Outcome, er
 		}
 		outcome.taken = append(outcome.taken, s)
 	}
+	for _, flag := range all(flags) {
+		if file != nil && !flag.Changed {
+			outcome.unset = append(outcome.unset, setting{flag: flag, origin: file.Name})
+		}
+	}
 	return outcome, nil
 }
 
@@ -89,7 +95,8 @@ func (s setting) set() error {
 	return nil
 }
 
-// Explain adds to an error where the settings came from that it speaks of, by flag or by value.
+// Explain adds to an error where the settings came from that it speaks of, by flag or by value,
+// and where to set those that it asks for.
 func (o Outcome) Explain(err error) error {
 	message := err.Error()
 	speaksOf := func(words string) bool {
@@ -99,6 +106,11 @@ func (o Outcome) Explain(err error) error {
 	for _, s := range o.taken {
 		if speaksOf("--"+s.flag.Name) || slices.ContainsFunc(s.texts, speaksOf) {
 			err = fmt.Errorf("%w\n  (the setting %s comes from %s)", err, attributeName(s.flag), s.origin)
+		}
+	}
+	for _, s := range o.unset {
+		if speaksOf("--" + s.flag.Name) {
+			err = fmt.Errorf("%w\n  (for --%s, set %s in %s)", err, s.flag.Name, attributeName(s.flag), s.origin)
 		}
 	}
 	return err
