@@ -82,6 +82,16 @@ func (a *app) explainUnauthorized(err error) error {
 	return exitf(exitNoPeer, "another peer answers at the address in api.json, so this one has stopped (%w)", err)
 }
 
+// reconnect finds a peer that came back on another port. Until it has, it returns the old client.
+func (a *app) reconnect(ctx context.Context, old *api.Client) *api.Client {
+	client, err := a.connect(ctx)
+	if err != nil {
+		return old
+	}
+	old.Close()
+	return client
+}
+
 // withPeer makes the RunE of a command that has nothing to check before it connects.
 func (a *app) withPeer(run func(context.Context, *api.Client, []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"io"
 	"maps"
 	"os"
@@ -14,15 +12,19 @@ import (
 
 	"github.com/mattn/go-isatty"
 
+	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cli/render"
 )
 
 func isTerminal(file *os.File) bool { return isatty.IsTerminal(file.Fd()) }
 
+// takesControls reports whether a file understands codes for colour and the cursor. Of Windows' consoles, only its Terminal is sure to.
+func takesControls(file *os.File) bool {
+	return isTerminal(file) && os.Getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
+}
+
 func printer(file *os.File) render.Printer {
-	// Of Windows' consoles, only its Terminal is sure to understand colour codes.
-	capable := os.Getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
-	return render.Printer{Out: file, Coloured: capable && isTerminal(file) && os.Getenv("NO_COLOR") == ""}
+	return render.Printer{Out: file, Coloured: takesControls(file) && os.Getenv("NO_COLOR") == ""}
 }
 
 // checkedWriter remembers a failed write, so that a result lost to a full disk is no success.
@@ -48,18 +50,16 @@ func (a *app) show(result any, text func()) error {
 
 // printJSON writes one line to a pipe, with users' values byte for byte, and indents for a terminal.
 func (a *app) printJSON(result any) error {
-	var buffer bytes.Buffer
-	encoder := json.NewEncoder(&buffer)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(result); err != nil {
+	line, err := api.Encode(result)
+	if err != nil {
 		return err
 	}
 	a.answered = true
-	text := buffer.String()
+	text := string(line)
 	if isTerminal(os.Stdout) {
-		text = render.ReadableJSON(buffer.Bytes())
+		text = render.ReadableJSON(line)
 	}
-	_, err := io.WriteString(a.out.Out, text)
+	_, err = io.WriteString(a.out.Out, text)
 	return err
 }
 

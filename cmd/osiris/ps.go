@@ -16,16 +16,20 @@ import (
 
 func (a *app) psCommand() *cobra.Command {
 	var filter api.Filter
-	var all bool
+	var all, watch bool
 	var limit uint
 	var command *cobra.Command
 	command = &cobra.Command{
 		Use:   "ps",
 		Short: "List instances and what they wait for",
 		Long: `List the instances of the whole cluster, newest first, with what each waits for.
-Those that have ended appear with --all, --status or --key.`,
+Those that have ended appear with --all, --status or --key.
+
+With --watch it looks every second until Ctrl-C, also through restarts of its peer. On a terminal it redraws
+what fits the window. To a pipe, or with --json, it writes a line for each instance that appears, changes or leaves.`,
 		Example: `  osiris ps --status stuck
-  osiris ps --all --process invoice --limit 10`,
+  osiris ps --all --process invoice --limit 10
+  osiris ps --watch --process invoice`,
 		Args: func(command *cobra.Command, args []string) error {
 			return cmp.Or(takes()(command, args), api.CheckStatus(filter.Status))
 		},
@@ -33,21 +37,26 @@ Those that have ended appear with --all, --status or --key.`,
 		RunE: a.withPeer(func(ctx context.Context, client *api.Client, _ []string) error {
 			filter.Active, filter.Waiting = !all && filter.Status == "" && filter.Key == "", true
 			filter.NoValues = !a.json
-			listing, err := a.list(ctx, client, filter, int(min(limit, math.MaxInt32)))
+			most := int(min(limit, math.MaxInt32))
+			if watch {
+				return a.watchListing(ctx, client, filter, most)
+			}
+			listing, err := a.list(ctx, client, filter, most)
 			if err != nil {
 				return err
 			}
 			if len(listing.Unreachable) > 0 {
-				defer a.log.Warnf("no answer from %s: instances may be missing", strings.Join(listing.Unreachable, ", "))
+				defer a.log.Warnf("%s", missingFrom(listing.Unreachable))
 			}
 			if listing.Next != "" && !command.Flags().Changed("limit") {
 				defer a.log.Warnf("only the newest %d are shown; --limit 0 shows all", limit)
 			}
-			return a.show(listing, func() { a.printInstances(listing, filter.Active) })
+			return a.show(listing, func() { a.table(noInstances(listing, filter.Active), instanceHeader, instanceRows(listing.Instances)) })
 		}),
 	}
 	flags := command.Flags()
 	flags.BoolVarP(&all, "all", "a", false, "include instances that have ended")
+	flags.BoolVarP(&watch, "watch", "w", false, "go on showing what changes")
 	flags.StringVar(&filter.Process, "process", "", "only those of this `process`")
 	flags.StringVar(&filter.Status, "status", "", "only those with this `status`: "+strings.Join(api.Statuses(), ", "))
 	addKeyFlag(command, &filter.Key, "only those started with this `key`")
@@ -97,12 +106,12 @@ func instanceRows(instances []api.Instance) (rows []render.Row) {
 	return rows
 }
 
-func (a *app) printInstances(listing api.Instances, onlyActive bool) {
-	none := "No instances."
-	if len(listing.Unreachable) > 0 {
-		none = "No instances were found."
-	} else if onlyActive {
-		none = "No instances are under way. --all includes those that have ended."
+func noInstances(listing api.Instances, onlyActive bool) string {
+	switch {
+	case len(listing.Unreachable) > 0:
+		return "No instances were found."
+	case onlyActive:
+		return "No instances are under way. --all includes those that have ended."
 	}
-	a.table(none, instanceHeader, instanceRows(listing.Instances))
+	return "No instances."
 }

@@ -72,7 +72,9 @@ func (w *watcher) look(ctx context.Context, options api.InspectOptions) (api.Ins
 			if time.Since(answered) > peerPatience {
 				return instance, exitf(exitNoPeer, "%w\nThe instance is safe. Once the peer is back:\n  %s", err, w.suggest("wait", w.id))
 			}
-			w.reconnect(ctx)
+			if !w.throwAway {
+				w.client = w.reconnect(ctx, w.client)
+			}
 		default:
 			if warned && err == nil {
 				w.log.Linef("In touch again.")
@@ -86,17 +88,6 @@ func (w *watcher) look(ctx context.Context, options api.InspectOptions) (api.Ins
 		case <-ctx.Done():
 		case <-time.After(quickPoll):
 		}
-	}
-}
-
-// reconnect finds a peer that came back on another port.
-func (w *watcher) reconnect(ctx context.Context) {
-	if w.throwAway {
-		return
-	}
-	if client, err := w.connect(ctx); err == nil {
-		w.client.Close()
-		w.client = client
 	}
 }
 

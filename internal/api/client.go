@@ -36,8 +36,7 @@ var _ Backend = (*Client)(nil)
 // NewClient returns a client of the peer at endpoint. It uses no proxy and follows no redirect,
 // so that the token goes to that peer alone.
 func NewClient(endpoint Endpoint) *Client {
-	endpoint.URL = strings.TrimRight(endpoint.URL, "/")
-	return &Client{endpoint: endpoint, http: &http.Client{
+	return NewClientOver(endpoint, http.Client{
 		Transport: &http.Transport{
 			DialContext:         (&net.Dialer{Timeout: healthTime}).DialContext,
 			TLSClientConfig:     endpoint.TLSConfig(),
@@ -45,8 +44,14 @@ func NewClient(endpoint Endpoint) *Client {
 			IdleConnTimeout:     30 * time.Second,
 			DisableCompression:  true,
 		},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	})
+}
+
+// NewClientOver is NewClient with the caller's own way to make requests.
+func NewClientOver(endpoint Endpoint, client http.Client) *Client {
+	endpoint.URL = strings.TrimRight(endpoint.URL, "/")
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &Client{endpoint: endpoint, http: &client}
 }
 
 // Close drops the client's idle connections.
@@ -147,7 +152,7 @@ func (c *Client) Retry(ctx context.Context, id string, skip bool, output json.Ra
 func ask[T any](ctx context.Context, c *Client, patience time.Duration, method, target string, body any) (answer T, err error) {
 	var sent []byte
 	if body != nil {
-		if sent, err = encode(body); err != nil {
+		if sent, err = Encode(body); err != nil {
 			return answer, Errorf(CodeInvalid, "the request cannot be encoded: %v", err)
 		}
 	}

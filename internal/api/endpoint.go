@@ -36,7 +36,7 @@ func (e Endpoint) TLSConfig() *tls.Config {
 
 // WriteEndpoint replaces api.json in one step, with a file that only its owner can read.
 func WriteEndpoint(dir string, endpoint Endpoint) error {
-	text, err := encode(endpoint)
+	text, err := Encode(endpoint)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/osiris-hdb/osiris/internal/expr"
+	"github.com/osiris-hdb/osiris/internal/duration"
 	"github.com/osiris-hdb/osiris/internal/value"
 )
 
@@ -94,8 +94,8 @@ func (r *request) duration(name string, absent time.Duration) time.Duration {
 	if text == "" {
 		return absent
 	}
-	d, err := expr.ParseDuration(text)
-	if err != nil || d < 0 {
+	d, ok := duration.Parse(text)
+	if !ok || d < 0 {
 		r.fail(Errorf(CodeInvalid, "%s must be a duration such as 30s, 5m or 2d, not %q", name, text))
 	}
 	return d

@@ -133,7 +133,7 @@ func (s *server) explain(r *http.Request, err error) *Error {
 
 // send fails only if it has written nothing.
 func send(w http.ResponseWriter, status int, answer any) error {
-	body, err := encode(answer)
+	body, err := Encode(answer)
 	if err != nil {
 		return err
 	}
@@ -146,8 +146,8 @@ func send(w http.ResponseWriter, status int, answer any) error {
 	return nil
 }
 
-// encode is json.Marshal without the HTML escapes, which would change users' values.
-func encode(v any) ([]byte, error) {
+// Encode is json.Marshal without the HTML escapes, which would change users' values.
+func Encode(v any) ([]byte, error) {
 	var buffer bytes.Buffer
 	encoder := json.NewEncoder(&buffer)
 	encoder.SetEscapeHTML(false)

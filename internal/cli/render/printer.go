@@ -86,11 +86,7 @@ func (p Printer) Warnf(format string, args ...any) {
 // Table writes rows in aligned columns, under a header if there is one.
 func (p Printer) Table(header []string, rows []Row) {
 	if header != nil {
-		top := Cells(header...)
-		for i := range top {
-			top[i].Colour = Bold
-		}
-		rows = append([]Row{top}, rows...)
+		rows = append([]Row{heading(header)}, rows...)
 	}
 	var widths []int
 	for _, row := range rows {
@@ -101,6 +97,14 @@ func (p Printer) Table(header []string, rows []Row) {
 		out.WriteString(p.align(widths, row))
 	}
 	fmt.Fprint(p.Out, out.String())
+}
+
+func heading(header []string) Row {
+	top := Cells(header...)
+	for i := range top {
+		top[i].Colour = Bold
+	}
+	return top
 }
 
 // widen makes room for a row. Its last cell may run on, and so takes none.
