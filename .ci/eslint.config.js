@@ -5,6 +5,7 @@ export default [
   { ignores: ['.ci/'] },
   js.configs.recommended,
   { rules: { eqeqeq: 'error', 'no-var': 'error', 'prefer-const': 'error' } },
+  { files: ['examples/node/**'], languageOptions: { globals: globals.nodeBuiltin } },
   {
     files: ['internal/console/web/**'],
     languageOptions: { globals: globals.browser },

@@ -25,6 +25,9 @@ var (
 	peerReady      = regexp.MustCompile(`is ready: API|Ready; Ctrl-C|"url":`)
 )
 
+// interpreted names the one page that needs each interpreter.
+var interpreted = map[string]string{"node": "examples/node/README.md", "python3": "examples/python/README.md"}
+
 // TestCommands types each page's sh fences, in order, into shells in a copy of the repository.
 //
 //   - A fence that begins with "# on NAME" runs on that machine, and any other on the machine of the
@@ -39,8 +42,11 @@ func TestCommands(t *testing.T) {
 		if !slices.ContainsFunc(p.fences, func(f fence) bool { return f.language == "sh" }) {
 			return
 		}
-		for _, program := range []string{"curl", "jq", "openssl"} {
+		for _, program := range []string{"curl", "jq", "openssl", "node", "python3"} {
 			used := slices.ContainsFunc(p.fences, func(f fence) bool { return strings.Contains(f.text, program+" ") })
+			if page, interprets := interpreted[program]; interprets {
+				used = p.name == page
+			}
 			if _, err := exec.LookPath(program); used && err != nil {
 				testbed.Lacks(t, "%s", program)
 			}
