@@ -10,6 +10,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"github.com/osiris-hdb/osiris/client"
+	"github.com/osiris-hdb/osiris/internal/testbed"
 	"github.com/osiris-hdb/osiris/node"
 )
 
@@ -192,6 +194,21 @@ func TestOnlyRequestsWithKeysAreRepeated(t *testing.T) {
 
 	// Wait would try for ever, if that could mend it.
 	wantCode(t, must(client.New(client.Config{URL: front.URL, Token: "t"})).Wait(ctx, id, nil), client.CodeUnreachable)
+}
+
+func TestADataFolderSaysWhichCertificateToTrust(t *testing.T) {
+	t.Parallel()
+	dir, base := t.TempDir(), filepath.Join(t.TempDir(), "peer")
+	testbed.Certify(t, base, "127.0.0.1", time.Now().Add(time.Hour))
+	peer := must(node.Start(t.Context(), node.Config{
+		DataDir: dir, Name: "a", Bootstrap: true, Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0", DisableMDNS: true, TLSCert: base + ".crt", TLSKey: base + ".key",
+	}))
+	defer peer.Close()
+	c := must(client.New(client.Config{DataDir: dir}))
+	defer c.Close()
+	wantCode(t, errorOf(c.Get(t.Context(), "zz")), client.CodeNotFound)
+	plain := must(client.New(client.Config{URL: strings.Replace(peer.URL(), "https", "http", 1), Token: "t"}))
+	wantCode(t, plain.Wait(t.Context(), "zz", nil), client.CodeUnreachable)
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,6 +17,8 @@ const (
 	previewPage = 5000
 	// bulkConcurrency is how many requests one home has at a time, and so how many can share a commit.
 	bulkConcurrency = 250
+	// silenceMemory is how long bulk requests pass over a home that gave no answer. Each new try may take seconds.
+	silenceMemory = 3 * time.Second
 )
 
 // PreviewCancel orders the newest first: they are last in their queues, so none gets its turn because
@@ -117,25 +118,32 @@ func (p *peer) controlMany(ctx context.Context, query string, ids []string, requ
 	return tally, ctx.Err()
 }
 
-// controlAtHome gives up on a home that is out of reach, which would take seconds to refuse each of the rest.
+// silences holds when each home last failed to answer a bulk request.
+type silences struct{ at sync.Map }
+
+func (s *silences) note(home wire.Seat) { s.at.Store(home, time.Now()) }
+
+func (s *silences) recent(home wire.Seat) bool {
+	at, ok := s.at.Load(home)
+	return ok && time.Since(at.(time.Time)) < silenceMemory
+}
+
 func (p *peer) controlAtHome(ctx context.Context, query string, ids []string, request homeRequest, report func(string, api.Receipt, error)) {
-	var (
-		asking errgroup.Group
-		silent atomic.Bool
-	)
+	var asking errgroup.Group
+	home := ident.Home(ids[0])
 	// Each request in flight holds its own copy of the value.
 	asking.SetLimit(max(1, min(bulkConcurrency, pageBytes/(len(request.Value)+1))))
 	for _, id := range ids {
 		asking.Go(func() error {
-			if silent.Load() || ctx.Err() != nil {
-				report(id, api.Receipt{}, api.Errorf(api.CodeUnavailable, "not tried, since its home, the peer %s, is out of reach", p.hostName(ident.Home(id))))
+			if p.silences.recent(home) || ctx.Err() != nil {
+				report(id, api.Receipt{}, api.Errorf(api.CodeUnavailable, "not tried, since its home, the peer %s, is out of reach", p.hostName(home)))
 				return nil
 			}
 			one := request
 			one.ID = id
 			receipt, err := p.control(ctx, query, one)
 			if refusedAs(err, api.CodeUnavailable) {
-				silent.Store(true)
+				p.silences.note(home)
 			}
 			report(id, receipt, err)
 			return nil

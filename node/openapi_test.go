@@ -190,6 +190,18 @@ func walkPeers(c *contract, a *Node) {
 	c.at(leaver).asks(200, "POST /v1/peer/leave?wait=1ms", "")
 }
 
+func TestTheAPIDescribesOverload(t *testing.T) {
+	config := loopback(t, "a", nil, Func("slow", func(ctx context.Context, _ any) (any, error) { <-ctx.Done(); return nil, ctx.Err() }))
+	config.MaxBacklog, config.Services[0].Concurrency = 1, 1
+	c := newContract(t, start(t, config))
+	const line, body = "POST /v1/instances", `{"service": "slow"}`
+	eventually(t, "the backlog is full", func() bool {
+		status, _, _ := c.send(line, body)
+		return status == http.StatusTooManyRequests
+	})
+	c.asks(429, line, body)
+}
+
 func TestTheAPIRefusesWhatItsDocumentLacks(t *testing.T) {
 	c := newContract(t, start(t, loopback(t, "a", nil)))
 	c.eachPath(func(path string, operations map[string]*openapi3.Operation) {

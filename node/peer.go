@@ -69,7 +69,8 @@ type peer struct {
 	lossesSeen sync.Map                      // by seat, when the sweep first met it as a lost home
 	errands    sync.Map                      // of the names of those under way
 	watchers   watchers[*engine.Instance]    // by instance: it has become final or stuck
-	claims     watchers[cluster.Claim]       // by instance: who has its key
+	silences   silences
+	claims     watchers[cluster.Claim] // by instance: who has its key
 
 	life     context.Context // ends when the seats stop
 	tasks    sync.WaitGroup  // what runs under life

@@ -25,30 +25,37 @@ const introduction = "Every peer of an Osiris cluster serves this API, and answe
 	"- Unknown fields and query parameters are refused. An empty parameter counts as absent.\n" +
 	"- Inputs, outputs and payloads keep every digit and every code point, so do not decode their numbers as floats where that matters.\n" +
 	"- A value may take 16 MiB and nest 256 deep, a file 4 MiB, and a whole request 48 MiB.\n" +
-	"- Every error has the same shape. An unknown path is `404 not_found`, and another method is `405 method_not_allowed`."
+	"- Every error has the same shape, but for those of `/metrics`. An unknown path is `404 not_found`, and another method is `405 method_not_allowed`."
 
-// A param is a parameter of a route: of its path if that names it, else of its query.
+// A param is a parameter of a route: a header, else of its path if that names it, else of its query.
 type param struct {
 	name, about string
 	schema      object
+	header      bool
 }
 
-func textParam(name, about string) param { return param{name, about, object{"type": "string"}} }
+func textParam(name, about string) param {
+	return param{name: name, about: about, schema: object{"type": "string"}}
+}
+
+func headerParam(name, about string) param {
+	return param{name: name, about: about, schema: object{"type": "string"}, header: true}
+}
 
 func choiceParam(name, about string, choices ...string) param {
-	return param{name, about, object{"type": "string", "enum": choices}}
+	return param{name: name, about: about, schema: object{"type": "string", "enum": choices}}
 }
 
 func flagParam(name, about string, absent bool) param {
-	return param{name, about, object{"type": "boolean", "default": absent}}
+	return param{name: name, about: about, schema: object{"type": "boolean", "default": absent}}
 }
 
 func countParam(name, about string) param {
-	return param{name, about, object{"type": "integer", "minimum": 1}}
+	return param{name: name, about: about, schema: object{"type": "integer", "minimum": 1}}
 }
 
 func durationParam(name, about string) param {
-	return param{name, about + " A duration such as `500ms`, `30s`, `1h30m` or `7d`.", object{"type": "string"}}
+	return param{name: name, about: about + " A duration such as `500ms`, `30s`, `1h30m` or `7d`.", schema: object{"type": "string"}}
 }
 
 func (s *server) openAPI(r *request) (any, error) {
@@ -112,11 +119,8 @@ func (r route) describe(tag string, types *schemas) object {
 	}
 	var params []object
 	for _, p := range r.params {
-		described := object{"name": p.name, "in": "query", "description": p.about, "schema": p.schema}
-		if r.inPath(p) {
-			described["in"], described["required"] = "path", true
-		}
-		params = append(params, described)
+		in := r.place(p)
+		params = append(params, object{"name": p.name, "in": in, "required": in == "path", "description": p.about, "schema": p.schema})
 	}
 	if params != nil {
 		operation["parameters"] = params
@@ -124,7 +128,15 @@ func (r route) describe(tag string, types *schemas) object {
 	return operation
 }
 
-func (r route) inPath(p param) bool { return strings.Contains(r.line, "{"+p.name+"}") }
+func (r route) place(p param) string {
+	switch {
+	case p.header:
+		return "header"
+	case strings.Contains(r.line, "{"+p.name+"}"):
+		return "path"
+	}
+	return "query"
+}
 
 func (r route) responses(types *schemas) object {
 	answer := object{"description": r.answers}
@@ -132,6 +144,12 @@ func (r route) responses(types *schemas) object {
 		answer["content"] = content(r.answer, types, false)
 	}
 	responses := object{strconv.Itoa(cmp.Or(r.status, http.StatusOK)): answer}
+	if r.plainRefusals != nil {
+		for status, about := range r.plainRefusals {
+			responses[strconv.Itoa(status)] = object{"description": about, "content": content(media("text/plain"), types, false)}
+		}
+		return responses
+	}
 	refusals, reasons := r.allRefusals(), map[int][]string{}
 	for _, code := range slices.Sorted(maps.Keys(refusals)) {
 		status := (&Error{Code: code}).status()

@@ -56,7 +56,7 @@ func TestHandlersReadTheParametersThatAreDescribed(t *testing.T) {
 		}
 		var described []string
 		for _, p := range r.params {
-			if r.inPath(p) {
+			if r.place(p) != "query" {
 				continue
 			}
 			described = append(described, p.name)

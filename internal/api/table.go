@@ -21,6 +21,8 @@ type route struct {
 
 	// Refusals says when it gives which code, beyond those that any route may give.
 	refusals when
+	// PlainRefusals replaces all those, by status, for a handler whose errors are text.
+	plainRefusals map[int]string
 	// Credentials names the schemes of which it needs one, if they are not those that its path implies.
 	credentials []string
 
@@ -62,6 +64,7 @@ var (
 	processParam = textParam("process", "Only instances of this process.")
 	triggerParam = textParam("trigger", "Only instances of this trigger, and its events that cannot start.")
 	olderParam   = durationParam("older_than", "Only instances that started more than this long ago.")
+	traceParam   = headerParam("traceparent", "A W3C trace context, which makes the instance part of that trace.")
 	peerParam    = textParam("name", "The peer. The default is the one that is asked.")
 )
 
@@ -70,14 +73,12 @@ const (
 	noPeer     = "There is no such peer."
 )
 
-const traced = " A W3C `traceparent` header makes the instance part of that trace."
-
 func (s *server) instanceRoutes() []route {
 	return []route{{
 		line: "POST /v1/instances", id: "startInstance", handle: s.start,
 		summary: "Start an instance",
-		about:   "Answers once the start is on disk. Only a start with a `key` is safe to repeat." + traced,
-		params:  []param{waitParam},
+		about:   "Answers once the start is on disk. Only a start with a `key` is safe to repeat.",
+		params:  []param{waitParam, traceParam},
 		body:    StartRequest{}, answer: Instance{}, answers: "The instance, without its steps.",
 		refusals: when{
 			CodeNotFound:   "There is no such process or service.",
@@ -214,9 +215,9 @@ func (s *server) serviceRoutes() []route {
 	}, {
 		line: "POST " + HookPrefix + "{name}", id: "callWebhook", // see NewHookHandler
 		summary:     "Give an event to a webhook trigger",
-		about:       "The body is JSON, a form or text, and becomes `event.body`. A request with the `id` of an earlier one gets that one's instance." + traced,
+		about:       "The body is JSON, a form or text, and becomes `event.body`. A request with the `id` of an earlier one gets that one's instance.",
 		credentials: []string{hookSecretScheme, hookSignatureScheme},
-		params:      []param{textParam("name", "The trigger.")},
+		params:      []param{textParam("name", "The trigger."), traceParam},
 		body:        media("*/*"), optionalBody: true, status: http.StatusAccepted, answer: accepted{}, answers: "The event is on disk.",
 		refusals: when{
 			CodeUnauthorized: "The secret or the signature is missing or wrong.",
@@ -306,6 +307,7 @@ func (s *server) upkeepRoutes() []route {
 		line: "GET /metrics", id: "getMetrics", // see package telemetry
 		summary: "Get this peer's metrics",
 		answer:  media("text/plain"), answers: "Prometheus's text format.",
+		plainRefusals: map[int]string{http.StatusServiceUnavailable: "Too many scrapes are under way."},
 	}, {
 		line: "GET /v1/activity", id: "getActivity", handle: listing(s.backend.Activity),
 		summary: "Count what the peers have done and are doing",
