@@ -22,10 +22,10 @@ func (p *peer) Inspect(ctx context.Context, id string, options api.InspectOption
 	}
 	request := traceRequest{
 		IDs: []string{instance.ID}, Live: !api.Final(instance.Status),
-		Attempts: cmp.Or(options.Last, allAttempts), Values: !options.NoValues, Owner: true,
+		Attempts: cmp.Or(options.Last, allAttempts), Values: !options.NoValues, Owner: true, Call: options.Call,
 	}
 	traces, silent := p.trace(ctx, request)
-	instance.Steps, instance.Waiting, instance.Unreachable = traces[0].steps(options.Last), []api.Waiting{}, silent
+	instance.Steps, instance.Waiting, instance.Unreachable = traces[0].steps(request), []api.Waiting{}, silent
 	if request.Live {
 		instance.Waiting = p.waiting(traces[0], p.addNames(ctx, &instance, traces[0][ident.Home(instance.ID)]))
 	}
@@ -77,12 +77,12 @@ func (p *peer) trace(ctx context.Context, request traceRequest) ([]whole, []stri
 	return wholes, silent
 }
 
-// steps returns the attempts in causal order; if last is positive, only so many of the newest.
-func (w whole) steps(last int) []api.Step {
+// steps returns the attempts that were asked for, in causal order.
+func (w whole) steps(request traceRequest) []api.Step {
 	var entries []*engine.Entry
 	for _, t := range w {
 		for _, entry := range t.Entries {
-			if entry.Attempt != nil {
+			if request.wants(entry.Attempt) {
 				entries = append(entries, entry)
 			}
 		}
@@ -90,9 +90,7 @@ func (w whole) steps(last int) []api.Step {
 	slices.SortFunc(entries, func(a, b *engine.Entry) int {
 		return cmp.Or(cmp.Compare(a.Hop, b.Hop), cmp.Compare(a.Attempt.Started, b.Attempt.Started), cmp.Compare(a.Branch, b.Branch))
 	})
-	if last > 0 {
-		entries = entries[max(0, len(entries)-last):]
-	}
+	entries = entries[max(0, len(entries)-request.Attempts):]
 	steps := make([]api.Step, len(entries))
 	for i, entry := range entries {
 		a := entry.Attempt

@@ -27,6 +27,11 @@ type traceRequest struct {
 	Attempts int      `cbor:"3,keyasint,omitempty"` // how many, from the newest
 	Values   bool     `cbor:"4,keyasint,omitempty"`
 	Owner    bool     `cbor:"5,keyasint,omitempty"`
+	Call     string   `cbor:"6,keyasint,omitempty"` // only the attempts with this key are wanted
+}
+
+func (r traceRequest) wants(a *engine.Attempt) bool {
+	return a != nil && (r.Call == "" || r.Call == a.Key)
 }
 
 // trace is what one seat knows of an instance.
@@ -77,7 +82,10 @@ func (t *trace) readJournal(store kv.Reader, id string, request traceRequest, ru
 	attempts, size, ended := 0, 0, map[place]bool{}
 	add := func(entry *engine.Entry) {
 		if a := entry.Attempt; a != nil {
-			if size += len(a.Input) + len(a.Output); !request.Values || size > traceValues {
+			if request.wants(a) {
+				size += len(a.Input) + len(a.Output)
+			}
+			if !request.Values || !request.wants(a) || size > traceValues {
 				a.Input, a.Output = nil, nil
 			}
 		}
@@ -88,14 +96,16 @@ func (t *trace) readJournal(store kv.Reader, id string, request traceRequest, ru
 		if !recent && attempts >= request.Attempts {
 			break
 		}
-		if entry.Attempt != nil {
+		if request.wants(entry.Attempt) {
 			attempts++
+		}
+		if entry.Attempt != nil {
 			ended[place{entry.Hop, entry.Branch}] = true
 		}
 		if entry.Handoff != nil && !slices.Contains(t.Reached, entry.Handoff.To) {
 			t.Reached = append(t.Reached, entry.Handoff.To)
 		}
-		if recent || entry.Attempt != nil {
+		if recent || request.wants(entry.Attempt) {
 			add(entry)
 		}
 	}

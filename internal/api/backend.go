@@ -61,9 +61,10 @@ type InspectOptions struct {
 	Wait     time.Duration // hold until it is final or stuck
 	Last     int           // if positive, only so many of the newest steps
 	NoValues bool          // leave out the steps' inputs and outputs
+	Call     string        // only the steps with this key
 }
 
-// Filter selects a page of instances, newest first.
+// Filter selects a page of instances, by default newest first.
 type Filter struct {
 	Process string
 	Status  string
@@ -76,4 +77,5 @@ type Filter struct {
 	After   string // the Next of the page before
 
 	NoValues bool // leave out inputs, outputs and events
+	Oldest   bool // oldest first
 }

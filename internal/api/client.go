@@ -114,7 +114,7 @@ func (c *Client) Start(ctx context.Context, request StartRequest, wait time.Dura
 // Inspect returns an instance with its steps.
 func (c *Client) Inspect(ctx context.Context, id string, options InspectOptions) (Instance, error) {
 	target := "/v1/instances/" + segment(id) + query(
-		"wait", unlessZero(options.Wait), "last", unlessZero(options.Last), "values", strconv.FormatBool(!options.NoValues))
+		"wait", unlessZero(options.Wait), "last", unlessZero(options.Last), "values", strconv.FormatBool(!options.NoValues), "call", options.Call)
 	return ask[Instance](ctx, c, answerTime+options.Wait, http.MethodGet, target, nil)
 }
 
@@ -122,7 +122,8 @@ func (c *Client) Inspect(ctx context.Context, id string, options InspectOptions)
 func (c *Client) Instances(ctx context.Context, f Filter) (Instances, error) {
 	target := "/v1/instances" + query(
 		"process", f.Process, "status", f.Status, "key", f.Key, "trigger", f.Trigger, "prefix", f.Prefix, "after", f.After,
-		"active", unlessZero(f.Active), "waiting", unlessZero(f.Waiting), "limit", unlessZero(f.Limit), "values", strconv.FormatBool(!f.NoValues))
+		"active", unlessZero(f.Active), "waiting", unlessZero(f.Waiting), "limit", unlessZero(f.Limit), "values", strconv.FormatBool(!f.NoValues),
+		"oldest", unlessZero(f.Oldest))
 	return ask[Instances](ctx, c, answerTime, http.MethodGet, target, nil)
 }
 

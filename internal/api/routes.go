@@ -132,7 +132,7 @@ func (r StartRequest) namesOne() bool {
 }
 
 func (s *server) inspect(r *request) (any, error) {
-	options := InspectOptions{Wait: r.duration("wait", 0), Last: r.count("last"), NoValues: !r.flag("values", true)}
+	options := InspectOptions{Wait: r.duration("wait", 0), Last: r.count("last"), NoValues: !r.flag("values", true), Call: r.text("call")}
 	if err := r.check(); err != nil {
 		return nil, err
 	}
@@ -152,6 +152,7 @@ func (s *server) instances(r *request) (any, error) {
 		After:   r.text("after"),
 
 		NoValues: !r.flag("values", true),
+		Oldest:   r.flag("oldest", false),
 	}
 	r.fail(CheckStatus(filter.Status))
 	if err := r.check(); err != nil {

@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,10 +17,12 @@ type Filter struct {
 	Process, Status, Key, Trigger string
 	Prefix                        string // of the id
 	Before                        string // ids lie below it
+	After                         string // ids lie above it
 	Active                        bool   // leave out those that have ended
+	Oldest                        bool   // oldest first
 }
 
-// Select yields, from a view of a seat's store, the instances that a filter selects, newest first.
+// Select yields, from a view of a seat's store, the instances that a filter selects, by default newest first.
 func Select(store kv.Reader, f Filter) iter.Seq[*Instance] {
 	candidates := f.cataloged(store)
 	if f.Status == api.Stuck && f.Key == "" {
@@ -38,7 +41,7 @@ func (f Filter) selects(inst *Instance) bool {
 	if inst.Pending.Failed() && f.Trigger == "" && f.Prefix == "" {
 		return false // it may never become an instance
 	}
-	return admits(f.Trigger, inst.Trigger) && admits(f.Process, inst.Process) && admits(f.Status, inst.Status) && admits(f.Key, inst.Key)
+	return inst.ID != f.After && admits(f.Trigger, inst.Trigger) && admits(f.Process, inst.Process) && admits(f.Status, inst.Status) && admits(f.Key, inst.Key)
 }
 
 func admits(wanted, given string) bool { return wanted == "" || wanted == given }
@@ -47,19 +50,30 @@ func (f Filter) live() bool { return f.Status == "" || !api.Final(f.Status) }
 
 func (f Filter) ended() bool { return !f.Active && (f.Status == "" || api.Final(f.Status)) }
 
-// descend goes through the keys that have one of the filter's ids after a head.
-func (f Filter) descend(store kv.Reader, head string) iter.Seq2[string, []byte] {
-	to := kv.End(head + f.Prefix)
+// Compare orders two ids as the filter's listing does.
+func (f Filter) Compare(a, b string) int {
+	if f.Oldest {
+		return strings.Compare(a, b)
+	}
+	return strings.Compare(b, a)
+}
+
+// walk goes through the keys that have one of the filter's ids, or After itself, after a head.
+func (f Filter) walk(store kv.Reader, head string) iter.Seq2[string, []byte] {
+	from, to := head+max(f.Prefix, f.After), kv.End(head+f.Prefix)
 	if f.Before != "" {
 		to = min(to, head+f.Before)
 	}
-	return store.Descend(head+f.Prefix, to)
+	if f.Oldest {
+		return store.Ascend(from, to)
+	}
+	return store.Descend(from, to)
 }
 
 func (f Filter) stuck(store kv.Reader) iter.Seq[*Instance] {
 	return func(yield func(*Instance) bool) {
 		last := ""
-		for key := range f.descend(store, tableStuck) {
+		for key := range f.walk(store, tableStuck) {
 			if id, _ := unscope(key); id != last {
 				last = id
 				if inst := Lookup(store, id); inst != nil && !yield(inst) {
@@ -103,7 +117,7 @@ func (f Filter) lists(store kv.Reader, table string) (prefixes []string) {
 	return prefixes
 }
 
-// moments merges the filter's lists, newest first.
+// moments merges the filter's lists, in its order.
 func (f Filter) moments(store kv.Reader) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		var prefixes []string
@@ -113,31 +127,38 @@ func (f Filter) moments(store kv.Reader) iter.Seq[string] {
 		if f.ended() {
 			prefixes = append(prefixes, f.lists(store, tableEndedCatalog)...)
 		}
-		newest := func(prefix, before string) string {
-			for key := range (Filter{Prefix: ident.Millisecond(f.Prefix), Before: before}).descend(store, prefix) {
-				return key[len(prefix):]
+		rest := Filter{Prefix: ident.Millisecond(f.Prefix), Before: f.Before, After: ident.Millisecond(f.After), Oldest: f.Oldest}
+		heads := map[string]string{} // the next moment of each list that has one
+		advance := func(prefix string) {
+			delete(heads, prefix)
+			for key := range rest.walk(store, prefix) {
+				heads[prefix] = key[len(prefix):]
+				break
 			}
-			return ""
 		}
-		heads := make([]string, len(prefixes))
-		for i, prefix := range prefixes {
-			heads[i] = newest(prefix, f.Before)
+		for _, prefix := range prefixes {
+			advance(prefix)
 		}
 		for len(heads) > 0 {
-			moment := slices.Max(heads)
-			if moment == "" || !yield(moment) {
+			moment := slices.MinFunc(slices.Collect(maps.Values(heads)), f.Compare)
+			if !yield(moment) {
 				return
 			}
-			for i, head := range heads {
-				if head == moment {
-					heads[i] = newest(prefixes[i], moment)
+			if f.Oldest {
+				rest.After = kv.End(moment)
+			} else {
+				rest.Before = moment
+			}
+			for _, prefix := range prefixes {
+				if heads[prefix] == moment {
+					advance(prefix)
 				}
 			}
 		}
 	}
 }
 
-// scan yields the live or ended instances with the filter's ids, or both, newest first. Text is stored
+// scan yields the live or ended instances with the filter's ids, or both, in its order. Text is stored
 // as it is, so most of those that the filter would not select are passed over without being decoded.
 func (f Filter) scan(store kv.Reader, live, ended bool) iter.Seq[*Instance] {
 	texts := [][]byte{[]byte(f.Process), []byte(f.Key), []byte(f.Trigger)}
@@ -149,7 +170,7 @@ func (f Filter) scan(store kv.Reader, live, ended bool) iter.Seq[*Instance] {
 			if !wanted {
 				return
 			}
-			for key, value := range f.descend(store, table) {
+			for key, value := range f.walk(store, table) {
 				if !slices.ContainsFunc(texts, func(text []byte) bool { return !bytes.Contains(value, text) }) && !yield(key, value) {
 					return
 				}
@@ -160,8 +181,8 @@ func (f Filter) scan(store kv.Reader, live, ended bool) iter.Seq[*Instance] {
 		next, stop := iter.Pull2(records(tableEnded, ended))
 		defer stop()
 		endedKey, endedValue, ok := next()
-		yieldEnded := func(above string) bool {
-			for ; ok && endedKey[1:] > above; endedKey, endedValue, ok = next() {
+		yieldEnded := func(until string) bool {
+			for ; ok && (until == "" || f.Compare(endedKey[1:], until) < 0); endedKey, endedValue, ok = next() {
 				if inst := decode[Instance](endedValue); !inst.Proxy && !yield(inst) {
 					return false
 				}

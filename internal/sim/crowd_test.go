@@ -74,14 +74,18 @@ func TestAListingOfTheRareReadsLittleOfTheCommon(t *testing.T) {
 		{Process: "rare"}: {rare}, {Status: api.Stuck}: {stuck}, {Status: api.Failed}: {failed}, {Key: "k"}: {keyed}, {Key: "k\x00"}: {ended},
 		{Prefix: failed[:10]}: {failed}, {Prefix: rare[:8], Process: "rare"}: {rare}, {Before: keyed, Active: true}: {stuck, rare},
 		{Trigger: "t"}: nil, {Status: api.Compensating}: nil, {Process: "rare", Before: rare}: nil, {Status: api.Stuck, Before: stuck}: nil,
+		{After: rare, Before: ended}: {keyed, failed, stuck}, {Status: api.Stuck, After: stuck}: nil, {Prefix: rare[:10], After: ended}: nil,
 	} {
-		store := &counted{Reader: s.homeStore()}
-		var got []string
-		for inst := range engine.Select(store, filter) {
-			got = append(got, inst.ID)
-		}
-		if !slices.Equal(got, want) || store.records > 20 {
-			t.Errorf("%+v gave %v from %d records, want %v", filter, got, store.records, want)
+		for _, filter.Oldest = range []bool{false, true} {
+			store := &counted{Reader: s.homeStore()}
+			var got []string
+			for inst := range engine.Select(store, filter) {
+				got = append(got, inst.ID)
+			}
+			if !slices.Equal(got, want) || store.records > 20 {
+				t.Errorf("%+v gave %v from %d records, want %v", filter, got, store.records, want)
+			}
+			slices.Reverse(want)
 		}
 	}
 	if entries := len(slices.Collect(keysOf(s.homeStore(), "a"+tableCatalog))); entries > 30 {

@@ -1,5 +1,6 @@
 // Calls the peer's API, which docs/api.md describes.
 
+import { sentence } from './format.js';
 import { parse, stringify } from './json.js';
 import { endSession, sessionToken } from './session.js';
 
@@ -98,6 +99,5 @@ export function post(route, body, query, signal) {
  * @param {unknown} error
  */
 export function explain(error) {
-  const message = error instanceof Error ? error.message : String(error);
-  return message.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase());
+  return sentence(error instanceof Error ? error.message : String(error));
 }

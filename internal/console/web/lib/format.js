@@ -34,6 +34,39 @@ export function duration(ms, rough = false) {
 }
 
 /**
+ * @template T
+ * @param {T[]} items
+ * @param {(item: T) => number} measure
+ */
+export function sum(items, measure) {
+  return items.reduce((total, item) => total + measure(item), 0);
+}
+
+/**
+ * The milliseconds that an instance or a step took, or has taken so far.
+ * @param {{started: string, finished?: string}} span
+ */
+export function elapsed({ started, finished }) {
+  return (finished ? instant(finished) : Date.now()) - instant(started);
+}
+
+/**
+ * Date.parse with the fraction of a millisecond, which is all that many calls take.
+ * @param {string} when in RFC 3339
+ */
+export function instant(when) {
+  return Date.parse(when) + Number(`0.${/\.\d{3}(\d+)/.exec(when)?.[1] ?? 0}`);
+}
+
+/**
+ * Makes a message of the API, which may begin with a name, begin like a sentence.
+ * @param {string} message
+ */
+export function sentence(message) {
+  return message.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase());
+}
+
+/**
  * Cuts a text that could be of any length.
  * @param {string} text
  * @param {number} most

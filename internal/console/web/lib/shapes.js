@@ -88,4 +88,46 @@
 
 /** @typedef {{cron: string, timezone: string, input: unknown, overlap: string, catch_up: string, next?: string}} Schedule */
 
+/** @typedef {{instances: Instance[], next: string, unreachable: string[]}} Instances */
+
+/** @typedef {{peers: PeerActivity[], unreachable: string[]}} Activity */
+
+/**
+ * @typedef {object} PeerActivity
+ * @property {string} name
+ * @property {string} since
+ * @property {{to: string, count: number}[]} handoffs
+ * @property {number} started
+ * @property {number} calls
+ * @property {number} live
+ * @property {number} stuck
+ * @property {number} running
+ * @property {number} queued
+ * @property {{name: string, calls: number, running: number, queued: number, concurrency: number}[]} services
+ */
+
+/**
+ * @typedef {object} Diagnosis
+ * @property {string} status
+ * @property {{name: string, status: string, summary: string}[]} checks
+ * @property {{severity: string, cause: string, remedy: string, command: string}[]} findings
+ */
+
+/**
+ * @typedef {object} Trigger
+ * @property {string} name
+ * @property {boolean} registered
+ * @property {string} source
+ * @property {string} process
+ * @property {string} position
+ * @property {string} [url]
+ * @property {number} events
+ * @property {string} [latest]
+ * @property {number} backlog
+ * @property {number} failed
+ * @property {string} [error]
+ * @property {string} [error_id]
+ * @property {string} [source_error]
+ */
+
 export {};

@@ -1,6 +1,7 @@
 // The parts that pages are laid out with.
 
 import { h } from '../lib/dom.js';
+import { clip } from '../lib/format.js';
 import { icon } from './icon.js';
 
 /** @typedef {import('../lib/dom.js').Child} Child */
@@ -37,6 +38,15 @@ export function notice(tone, ...children) {
   const grave = tone === 'bad' || tone === 'warn';
   return h('div', { class: ['notice', `tone-${tone}`], role: grave && 'alert' },
     icon(grave ? 'alert' : tone === 'wait' ? 'clock' : 'info'), h('div', {}, children));
+}
+
+/**
+ * Says which peers are missing from an answer, if any.
+ * @param {string[] | undefined} peers
+ * @param {string} consequence
+ */
+export function unreachableNotice(peers, consequence) {
+  return !!peers?.length && notice('warn', 'No answer from ', h('strong', {}, clip(peers.join(', '), 200)), `. ${consequence}`);
 }
 
 /**

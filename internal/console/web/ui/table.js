@@ -18,8 +18,9 @@ import { h } from '../lib/dom.js';
  * @param {(row: Row) => string} [options.href]
  * @param {(row: Row) => void} [options.choose]
  * @param {string} [options.chosen] the key of the row to mark
+ * @param {import('../lib/dom.js').Child} [options.detail] what to show under that row
  */
-export function table({ columns, rows, key, href, choose, chosen }) {
+export function table({ columns, rows, key, href, choose, chosen, detail }) {
   /**
    * @param {Row} row
    * @param {import('../lib/dom.js').Child} content
@@ -30,8 +31,11 @@ export function table({ columns, rows, key, href, choose, chosen }) {
   }
   return h('div', { class: 'table', key: 'table' }, h('table', {},
     h('thead', {}, h('tr', {}, columns.map((column) => h('th', { class: column.class, scope: 'col' }, column.title)))),
-    h('tbody', { onclick: followRow }, rows.map((row) => h('tr', { key: key(row), 'aria-current': key(row) === chosen && 'true' },
-      columns.map(({ cell, class: name }, index) => h('td', { class: name }, index ? cell(row) : opener(row, cell(row)))))))));
+    h('tbody', { onclick: followRow }, rows.map((row) => [
+      h('tr', { key: key(row), 'aria-current': key(row) === chosen && 'true' },
+        columns.map(({ cell, class: name }, index) => h('td', { class: name }, index ? cell(row) : opener(row, cell(row))))),
+      key(row) === chosen && detail && h('tr', { key: `under ${chosen}` }, h('td', { class: 'detail', colspan: columns.length }, detail)),
+    ]))));
 }
 
 /** @param {MouseEvent} event */

@@ -1,5 +1,5 @@
 import { h } from '../lib/dom.js';
-import { duration } from '../lib/format.js';
+import { clip, duration } from '../lib/format.js';
 
 const full = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'long' });
 
@@ -21,6 +21,15 @@ function relative(when) {
  */
 export function time(when) {
   return when && h('time', { datetime: when, title: fullTime(when) }, relative(when));
+}
+
+/**
+ * What an instance waits for, with its times made readable and without the advice for the command line.
+ * @param {string} reason
+ */
+export function waitingFor(reason) {
+  return clip(reason.replace(/; `osiris retry \w+` tries .*$|^stuck: /gs, ''), 2000)
+    .replace(/\b(until|at) (\d{4}-\d\d-\d\dT[\d:]{8}Z)/g, (all, word, when) => (Date.parse(when) ? `${word} ${fullTime(when)}` : all));
 }
 
 setInterval(() => {
