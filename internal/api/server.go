@@ -39,11 +39,26 @@ type server struct {
 // that was opened with it, as a bearer token.
 func NewHandler(backend Backend, token string, logger hclog.Logger) http.Handler {
 	s := &server{backend: backend, access: access{token: token}, logger: logger, mux: http.NewServeMux()}
-	for pattern, operations := range s.routes() {
+	for pattern, operations := range byPath(s.table()) {
 		s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { s.dispatch(w, r, http.StatusOK, operations) })
 	}
 	s.mux.HandleFunc("/", s.noRoute)
 	return s
+}
+
+func byPath(table []section) map[string]methods {
+	paths := map[string]methods{}
+	for _, section := range table {
+		for _, route := range section.routes {
+			if method, path := route.split(); route.handle != nil {
+				if paths[path] == nil {
+					paths[path] = methods{}
+				}
+				paths[path][method] = route.handle
+			}
+		}
+	}
+	return paths
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
