@@ -36,7 +36,7 @@ func TestOneKeyGivesOneInstanceFromAnyPeer(t *testing.T) {
 	}
 }
 
-func TestPagesCoverAllPeersOnceNewestFirst(t *testing.T) {
+func TestPagesCoverAllPeersOnceInEitherOrder(t *testing.T) {
 	a := start(t, loopback(t, "a", nil))
 	b := start(t, loopback(t, "b", a))
 	deploy(t, a, `process "p" {
@@ -60,7 +60,9 @@ func TestPagesCoverAllPeersOnceNewestFirst(t *testing.T) {
 				ids = append(ids, instance.ID)
 			}
 			if filter.After = page.Next; page.Next == "" {
-				slices.Reverse(ids)
+				if !filter.Oldest {
+					slices.Reverse(ids)
+				}
 				return ids
 			}
 		}
@@ -68,8 +70,10 @@ func TestPagesCoverAllPeersOnceNewestFirst(t *testing.T) {
 	slices.Sort(want)
 	slices.Sort(open)
 	for _, limit := range []int{1, 7, 40, 41} {
-		if got := list(api.Filter{Limit: limit}); !slices.Equal(got, want) {
-			t.Errorf("pages of %d gave %v, want %v", limit, got, want)
+		for _, filter := range []api.Filter{{Limit: limit}, {Limit: limit, Oldest: true}} {
+			if got := list(filter); !slices.Equal(got, want) {
+				t.Errorf("pages of %+v gave %v, want %v", filter, got, want)
+			}
 		}
 	}
 	if got := list(api.Filter{Limit: 3, Active: true}); !slices.Equal(got, open) {
@@ -190,5 +194,11 @@ func TestStepsAreInCausalOrderAndCanBeCut(t *testing.T) {
 	last := must(a.peer.Inspect(t.Context(), ended.ID, api.InspectOptions{Last: 2, NoValues: true})).Steps
 	if len(last) != 2 || last[0].Key != ended.Steps[98].Key || last[0].Input != nil || string(ended.Steps[98].Input) != "49" {
 		t.Errorf("the last steps are %+v", last)
+	}
+	for _, step := range []api.Step{ended.Steps[2], ended.Steps[98]} {
+		one := must(a.peer.Inspect(t.Context(), ended.ID, api.InspectOptions{Call: step.Key, Last: 1})).Steps
+		if len(one) != 1 || one[0].Key != step.Key || string(one[0].Input) != string(step.Input) {
+			t.Errorf("the attempts of %s are %+v", step.Key, one)
+		}
 	}
 }

@@ -1,9 +1,12 @@
 package console_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -12,6 +15,7 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/testbed"
+	"github.com/osiris-hdb/osiris/node"
 )
 
 func TestSigningInAndOut(t *testing.T) {
@@ -101,4 +105,54 @@ func TestAnotherOriginCanNeitherFrameNorDriveIt(t *testing.T) {
 
 	b.do(chromedp.Navigate(c.client.URL()))
 	b.see(".content h1") // the user was signed in throughout
+}
+
+func TestUsersTextStaysText(t *testing.T) {
+	t.Parallel()
+	const hostile = `"'><img src=x onerror=alert(1)></svg><b id=injected>`
+	c := newCluster(t, []node.Service{echo("echo"), node.Func("refuse", func(context.Context, any) (any, error) {
+		return nil, &node.Error{Code: hostile, Message: hostile}
+	})})
+	c.deploy(strings.ReplaceAll(`process "p" {
+  writes = [HOSTILE]
+  step HOSTILE {
+    service = "echo"
+    input   = input
+    compensate { service = "refuse" }
+  }
+  fail "end" { code = "no" }
+}`, "HOSTILE", strconv.Quote(hostile)))
+	id := c.await(c.start("p", hostile, quote(map[string]string{hostile: hostile, "__proto__": "kept"})), api.Stuck).ID
+	b := c.open("/instances")
+	const markup = "<img src=x onerror=alert(1)>"
+	shows := func(selectors ...string) {
+		t.Helper()
+		for _, selector := range selectors {
+			b.see(selector, markup)
+		}
+		if eval[bool](b, "!!document.querySelector('#injected, main img, dialog img')") {
+			t.Errorf("markup was made of %v", selectors)
+		}
+	}
+	shows("td")
+	b.fill("[type=search]", hostile)
+	b.see(".card", "Found", id)
+	b.visit("/instances?process=" + url.QueryEscape(hostile))
+	shows("select")
+	b.visit("/locks")
+	shows("td")
+	b.visit("/instances/" + id)
+	b.click(".calls .row-link", "undo")
+	shows(".notice", ".facts", ".bar", ".calls td", ".detail .notice", ".detail .json", ".json-key", ".json-string")
+	b.see(".json", `"__proto__": "kept"`)
+	b.press("r")
+	shows("dialog")
+	b.tolerate("status of 40")
+	b.visit("/instances/" + url.PathEscape(hostile))
+	shows(".empty")
+
+	if !eval[bool](b, "try { document.body.innerHTML = '<b>'; false } catch { true }") {
+		t.Error("the browser would let a mistake turn text into markup")
+	}
+	b.tolerate("TrustedHTML")
 }
