@@ -93,6 +93,7 @@ func (s *server) instanceRoutes() []route {
 			triggerParam,
 			textParam("prefix", "Only ids that begin so."),
 			flagParam("active", "Only instances that are not final.", false),
+			flagParam("oldest", "Oldest first.", false),
 			flagParam("waiting", "Add `waiting` to those that wait.", false),
 			flagParam("values", "If false, inputs and outputs are null, and events are left out.", true),
 			countParam("limit", "The size of a page: 100 by default. More than 1,000 gives 1,000. A page may be shorter and yet not the last."),
@@ -104,6 +105,7 @@ func (s *server) instanceRoutes() []route {
 		summary: "Get an instance, or wait for it",
 		params: []param{
 			idParam, waitParam,
+			textParam("call", "Only the attempts of the call with this idempotency key."),
 			countParam("last", "Only so many of the newest steps."),
 			flagParam("values", "If false, the steps' inputs and outputs are null.", true),
 		},

@@ -190,15 +190,16 @@ func (b *tab) gone(selector string, texts ...string) {
 	b.until("!" + find(selector, texts...))
 }
 
-// click waits for an element, and clicks it with the mouse once nothing covers it.
+// click waits for an element, and clicks it with the mouse once it stands still and nothing covers it.
 func (b *tab) click(selector string, texts ...string) {
 	b.t.Helper()
 	b.until(`(e => {
+		const before = String(window.clickAt);
 		if (!e || e.disabled) return false;
 		e.scrollIntoView({block: 'nearest'});
 		const box = e.getBoundingClientRect();
 		window.clickAt = [box.x + box.width / 2, box.y + box.height / 2];
-		return e.contains(document.elementFromPoint(...clickAt));
+		return String(clickAt) === before && e.contains(document.elementFromPoint(...clickAt));
 	})(` + find(selector, texts...) + ")")
 	at := eval[[2]float64](b, "clickAt")
 	b.do(chromedp.MouseClickXY(at[0], at[1]))
@@ -234,6 +235,7 @@ func (b *tab) screenshot(name string) {
 		width        int64
 	}{{"narrow", "light", 420}, {"dark", "dark", windowWidth}, {"light", "light", windowWidth}} {
 		b.prefer(look.scheme)
+		eval[any](b, "scrollTo(0, 0)")
 		b.do(chromedp.EmulateViewport(look.width, windowHeight))
 		b.do(chromedp.EmulateViewport(look.width, min(2*windowHeight, eval[int64](b, "document.documentElement.scrollHeight"))))
 		testbed.Must(b.t, os.MkdirAll(*screenshots, 0o755))

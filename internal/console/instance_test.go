@@ -122,20 +122,27 @@ func TestALargeInstanceMakesASmallPage(t *testing.T) {
 	s := newShop(t)
 	small := func(b *tab) {
 		t.Helper()
-		if size := eval[[2]int](b, "[document.querySelectorAll('main *').length, document.body.textContent.length]"); size[0] > 6000 || size[1] > 100_000 {
+		if size := eval[[2]int](b, "[document.querySelectorAll('main *').length, document.body.textContent.length]"); size[0] > 1500 || size[1] > 20_000 {
 			t.Errorf("the page has %d elements and %d characters", size[0], size[1])
 		}
 	}
-	b := s.open("/instances/" + s.await(s.start("restock", "", `{"count": 5200}`), api.Completed).ID)
+	b := s.open("/instances/" + s.await(s.start("restock", "", `{"count": 2100}`), api.Completed).ID)
 	b.click(".notice button", "Fetch all")
-	b.see(".calls footer", "1–25 of 5,200")
+	b.see(".calls footer", "1–25 of 2,100")
 	b.click("[title='Zoom in']")
+	b.click(".timeline-names div") // which scrolls to it
+	at := eval[[2]float64](b, `(bars => {
+		const {x, y} = bars.getPointAtLength(0).matrixTransform(bars.getScreenCTM());
+		return [x + 1, y + 3];
+	})((document.querySelector('.timeline-pane').scrollLeft = 0, document.querySelector('.timeline path.bars')))`)
+	b.do(chromedp.MouseClickXY(at[0], at[1]))
+	b.see(".detail", "stock.count")
 	b.click(".calls button", "Last")
-	b.see(".calls footer", "5,176–5,200")
+	b.see(".calls footer", "2,076–2,100")
 	b.click(".calls .row-link")
 	b.see(".detail", "stock.count", "Output")
-	b.click(".json-more", "5,150 more")
-	b.see(".json-more", "5,100 more")
+	b.click(".json-more", "2,050 more")
+	b.see(".json-more", "2,000 more")
 	small(b)
 	b.screenshot("instance-large")
 

@@ -2,7 +2,6 @@
 
 import { explain, get } from '../lib/api.js';
 import { h, patch } from '../lib/dom.js';
-import { sentence } from '../lib/format.js';
 import { badge } from '../ui/badge.js';
 import { button, command } from '../ui/button.js';
 import { loading } from '../ui/empty.js';
@@ -39,7 +38,7 @@ export function health(signal) {
 function report({ findings, checks }) {
   return [
     findings.map(({ severity, cause, remedy, command: line }) => notice(severity === 'problem' ? 'bad' : 'warn',
-      h('strong', {}, sentence(cause)), h('p', {}, sentence(remedy)), line && command(line))),
+      h('strong', {}, cause), h('p', {}, remedy.split('`').map((part, i) => (i % 2 ? h('code', {}, part) : part))), line && command(line))),
     h('dl', { class: 'checks' }, checks.map(({ name, status, summary }) =>
       h('div', {}, h('dt', {}, badge(status, name), h('span', { class: 'muted small' }, status !== 'ok' && ` ${status}`)), h('dd', { class: 'muted' }, summary)))),
   ];

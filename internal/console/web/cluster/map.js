@@ -9,7 +9,7 @@ import { tone } from '../ui/badge.js';
 /** @typedef {{x: number, y: number}} Point */
 
 const width = 520;
-const height = 340;
+const height = 356;
 const mostPeers = 12;
 /** With more routes than this, their rates are only in their tooltips. */
 const mostLabels = 12;
@@ -39,7 +39,7 @@ export function peerMap(members, rates) {
         rate > 0 && routes.length <= mostLabels && svg('text', { x: middle.x, y: middle.y + 4 }, number(rate)))),
       peers.map((peer, i) => node(peer, place(i, peers.length), radius, rates))),
     members.length > peers.length && h('footer', {}, `The ${mostPeers} busiest of ${count(members.length, 'peer')}.`),
-    members.length === 1 && h('footer', {}, h('span', {}, 'Work will flow here once another peer joins. ', h('code', {}, 'osiris invite'), ' makes its ticket.')),
+    members.length === 1 && h('footer', {}, h('span', {}, 'To add a peer, make a ticket with ', h('code', {}, 'osiris invite'), '.')),
   ];
 }
 
@@ -52,8 +52,8 @@ function place(index, total) {
   if (total === 1) return { x: width / 2, y: height / 2 };
   const angle = 2 * Math.PI * (index / total) - (total === 2 ? Math.PI : Math.PI / 2);
   const lowest = total % 2 ? Math.cos(Math.PI / total) : 1;
-  const reach = (height - 140) / (1 + lowest);
-  return { x: width / 2 + 190 * Math.cos(angle), y: 70 + reach * (1 + Math.sin(angle)) };
+  const reach = (height - 156) / (1 + lowest);
+  return { x: width / 2 + 190 * Math.cos(angle), y: 78 + reach * (1 + Math.sin(angle)) };
 }
 
 /**

@@ -69,7 +69,7 @@ export function serviceTable(services, rates) {
     key: (row) => row.name,
     columns: [
       { title: 'Service', cell: ({ name }) => h('strong', { title: name }, clip(name, 32)) },
-      { title: 'Providers', class: 'wide', cell: ({ providers }) => providerList(providers) },
+      { title: 'Providers', class: 'wide optional', cell: ({ providers }) => providerList(providers) },
       { title: 'Calls/s', class: 'numeric rate', cell: (row) => number(row.rate) },
       { title: 'Load', class: 'load', cell: meter },
     ],
@@ -87,7 +87,7 @@ function providerList(providers) {
 
 /** @param {{running: number, queued: number, places: number}} load */
 function meter({ running, queued, places }) {
-  return h('div', { class: ['meter', queued ? 'tone-warn' : 'tone-active'], title: `${running} of ${places} places taken, ${queued} queued` },
+  return h('div', { class: queued ? 'tone-warn' : 'tone-active', title: `${running} of ${places} places taken, ${queued} queued` },
     h('span', { class: 'gauge' }, h('span', { style: { width: `${places ? Math.min(100, (100 * running) / places) : 0}%` } })),
     h('span', { class: ['small', queued ? 'toned' : 'muted'] }, queued ? `${number(queued)} queued` : `${number(running)}/${number(places)}`));
 }

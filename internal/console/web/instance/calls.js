@@ -81,13 +81,14 @@ export function callList(id, signal, onOpen) {
     const rows = candidates.filter(kinds[kind]);
     if (first >= rows.length) first = 0;
     const end = Math.min(rows.length, first + pageSize);
-    const counts = Object.entries(kinds).map(([name, test]) => ({ name, size: candidates.filter(test).length }));
+    const counts = Object.entries(kinds).map(([name, test]) => ({ name, size: candidates.filter(test).length }))
+      .filter(({ name, size }) => size || name === 'all' || name === kind);
     const chosen = open && stepId(open.step);
     patch(element, steps.length > 0 && card({
       title: 'Calls',
       aside: [
         block && button(block, { icon: 'close', kind: 'quiet', title: 'Show the calls of all blocks', onclick: () => onlyOf(null) }),
-        tabs('Calls', counts.filter(({ name, size }) => size || name === kind).map(({ name, size }) => [name, [name, h('span', { class: 'count' }, number(size))]]), kind, (name) => {
+        counts.length > 1 && tabs('Calls', counts.map(({ name, size }) => [name, [name, h('span', { class: 'count' }, number(size))]]), kind, (name) => {
           kind = name;
           turn(0);
         }),
@@ -103,7 +104,7 @@ export function callList(id, signal, onOpen) {
         { title: 'Step', class: 'wide', cell: title },
         { title: 'Status', cell: (step) => badge(stepState(step)) },
         { title: 'Peer', cell: (step) => step.peer },
-        { title: 'Duration', class: 'numeric muted', cell: (step) => duration(elapsed(step)) },
+        { title: 'Duration', class: 'numeric muted optional', cell: (step) => duration(elapsed(step)) },
       ],
     }),
     rows.length > pageSize && h('footer', {}, `${number(first + 1)}–${number(end)} of ${number(rows.length)}`, h('div', { class: 'actions' },

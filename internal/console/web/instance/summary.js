@@ -58,7 +58,7 @@ export function summary(instance) {
   const { process, version, trigger, parent, holds = [], steps = [] } = instance;
   const children = [...new Set(steps.flatMap((step) => step.child ?? []))];
   return card({ class: 'padded' }, facts({
-    Process: version ? [processLink(process), ` version ${version}`] : 'not deployed',
+    Process: version ? [processLink(process), ` version ${version}`] : instance.event ? processLink(process) : 'not deployed',
     Started: [fullTime(instance.started), h('span', { class: 'muted' }, ' · ', time(instance.started))],
     Duration: duration(elapsed(instance), !instance.finished && elapsed(instance) < 60_000),
     Home: instance.home,

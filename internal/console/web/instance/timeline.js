@@ -35,6 +35,8 @@ export function timeline(until, onChoose) {
   let chosen;
   let zoom = 1;
   let drawnWidth = 0;
+  /** @type {Bar[]} */
+  let bars = [];
 
   const observer = new ResizeObserver(() => element.clientWidth !== drawnWidth && requestAnimationFrame(render));
   observer.observe(element);
@@ -57,9 +59,10 @@ export function timeline(until, onChoose) {
       patch(element, card({ title: 'Timeline' }, empty({ icon: 'pulse', title: finished ? 'It called no service' : 'No calls yet' })));
       return;
     }
-    const width = Math.max(320, drawnWidth - namesWidth - 18) * zoom;
+    const width = Math.max(200, drawnWidth - namesWidth - 18) * zoom;
     const size = steps.length > labelled ? dense : roomy;
     const { lanes, scale } = arrange(instance, width, size);
+    bars = lanes.flatMap((lane) => lane.bars);
     const height = lanes.reduce((bottom, lane) => bottom + lane.height, axisHeight);
     patch(element, card({
       title: 'Timeline',
@@ -68,28 +71,46 @@ export function timeline(until, onChoose) {
         button('', { icon: 'minus', kind: 'quiet', title: 'Zoom out', disabled: zoom === 1, onclick: () => zoomBy(1 / 2) }),
         button('', { icon: 'plus', kind: 'quiet', title: 'Zoom in', disabled: zoom === mostZoom, onclick: () => zoomBy(2) }),
       ],
-    }, h('div', { class: ['timeline', size === dense && 'dense'] },
+    }, h('div', { class: 'timeline' },
       h('div', { class: 'timeline-names', style: { width: `${namesWidth}px`, 'padding-top': `${axisHeight}px` } },
         lanes.map((lane) => h('div', { title: lane.name, style: { height: `${lane.height}px` } }, lane.name))),
-      h('div', { class: 'timeline-pane' }, svg('svg', { width: width + 16, height, role: 'img', 'aria-label': 'The calls in time, by peer. The list below has the same.' },
+      h('div', { class: 'timeline-pane' }, svg('svg', {
+        width: width + 16, height, role: 'img', 'aria-label': 'The calls in time, by peer. The list below has the same.', onclick: size === dense && chooseNearest,
+      },
         scale.folds.map(({ left, right, from, to }) => svg('g', { class: 'fold' },
           svg('rect', { x: left + 4, width: right - left - 8, height }),
           svg('text', { x: (left + right) / 2, y: 18 }, duration(to - from, true)),
           svg('title', {}, `No call for ${duration(to - from)}`))),
         scale.ticks.map(({ x, label }) => svg('g', { class: 'tick' }, svg('path', { d: `M${x} ${axisHeight}V${height}` }), svg('text', { x, y: 18 }, label))),
         svg('path', { class: 'rule', d: lanes.map((lane) => `M0 ${lane.top + 0.5}h${width + 16}`).join('') }),
-        size === roomy && svg('path', { class: 'again', d: retries(lanes.flatMap((lane) => lane.bars), size.bar) }),
-        lanes.map((lane) => svg('g', { key: lane.name, 'data-peer': lane.name }, lane.bars.map((bar) => drawBar(bar, size.bar)))))))));
+        size === roomy && svg('path', { class: 'again', d: retries(bars, size.bar) }),
+        size === dense ? drawDense() : lanes.map((lane) => svg('g', { key: lane.name, 'data-peer': lane.name }, lane.bars.map(drawBar))))))));
   }
 
-  /**
-   * @param {Bar} bar
-   * @param {number} height
-   */
-  function drawBar({ step, left, right, y, label, labelAt }, height) {
+  /** One path for each colour, however many the bars are. What went wrong comes last, so that nothing covers it. */
+  function drawDense() {
+    const outline = (/** @type {Bar[]} */ some) => some.map(({ left, right, y }) => `M${left.toFixed(1)} ${y}H${right.toFixed(1)}v${dense.bar}H${left.toFixed(1)}z`).join('');
+    const colours = Map.groupBy(bars.toSorted((a, b) => Number(!!a.step.error) - Number(!!b.step.error)), (bar) => stepTone(bar.step));
+    return [
+      [...colours].map(([colour, alike]) => svg('path', { class: ['bars', colour], d: outline(alike) })),
+      svg('path', { class: 'outline', d: outline(bars.filter((bar) => stepId(bar.step) === chosen)) }),
+    ];
+  }
+
+  /** @param {MouseEvent} event */
+  function chooseNearest({ currentTarget, clientX, clientY }) {
+    const corner = /** @type {Element} */ (currentTarget).getBoundingClientRect();
+    const [x, y] = [clientX - corner.x, clientY - corner.y];
+    const distance = (/** @type {Bar} */ bar) => Math.hypot(Math.max(0, bar.left - x, x - bar.right), bar.y + dense.bar / 2 - y);
+    const nearest = bars.reduce((best, bar) => (distance(bar) < distance(best) ? bar : best));
+    if (distance(nearest) < roomy.bar) onChoose(nearest.step);
+  }
+
+  /** @param {Bar} bar */
+  function drawBar({ step, left, right, y, label, labelAt }) {
     return svg('g', { class: ['bar', stepTone(step), stepId(step) === chosen && 'chosen'], onclick: () => onChoose(step) },
-      svg('rect', { x: left + 0.5, y, width: right - left, height, rx: height / 5 }),
-      label && svg('text', { x: labelAt, y: y + 14 }, label),
+      svg('rect', { x: left + 0.5, y, width: right - left, height: roomy.bar, rx: 4 }),
+      svg('text', { x: labelAt, y: y + 14 }, label),
       svg('title', {}, `${[...step.path ?? [], stepName(step)].join(' › ')}: ${step.status}`));
   }
 
@@ -98,7 +119,8 @@ export function timeline(until, onChoose) {
     /** @param {import('../lib/shapes.js').Instance} latest */
     update(latest) {
       instance = latest;
-      render();
+      if (element.isConnected) render();
+      else requestAnimationFrame(render); // by when it has a width
     },
     /** @param {Step} [step] */
     select(step) {
@@ -161,8 +183,7 @@ function stack(bars, width, size) {
     bar.y += track * size.track;
     return true;
   });
-  // What went wrong is drawn last, so that nothing covers it.
-  return { kept: kept.sort((a, b) => Number(!!a.step.error) - Number(!!b.step.error)), tracks: tracks.length };
+  return { kept, tracks: tracks.length };
 }
 
 /**

@@ -3,6 +3,8 @@ import { ApiError } from './api.js';
 /** A poll rests this many times as long as it took, so a busy peer or a large answer gets fewer. */
 const restFactor = 5;
 const longestRest = 30_000;
+/** A frozen peer refuses nothing, so after this many ms its silence is reported. */
+const patience = 10_000;
 
 /**
  * Runs `task` now, and again `interval` ms after each run, until `signal` aborts or it returns false.
@@ -25,6 +27,7 @@ export function poll(task, interval, signal, report) {
     if (due || signal.aborted) return;
     const mine = (running = new AbortController());
     const began = performance.now();
+    const overdue = setTimeout(() => report(new ApiError('unreachable', `The peer at ${location.host} is slow to answer.`)), patience);
     let again = true;
     try {
       again = (await task(mine.signal)) !== false;
@@ -33,6 +36,8 @@ export function poll(task, interval, signal, report) {
       if (mine.signal.aborted) return;
       if (!(error instanceof ApiError)) throw error;
       report(error);
+    } finally {
+      clearTimeout(overdue);
     }
     const rest = Math.max(interval, Math.min(longestRest, restFactor * (performance.now() - began)));
     if (again && !mine.signal.aborted) timer = setTimeout(run, rest);

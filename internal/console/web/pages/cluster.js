@@ -63,12 +63,12 @@ export default function clusterPage(page) {
     patch(content,
       offers.partial && notice('warn', 'The backbone does not answer, so only the services that this peer knows of are listed.'),
       h('div', { class: 'tiles', key: 'tiles' },
-        tile('Starts a second', curves.started, 'active'),
-        tile('Calls a second', curves.calls, 'active'),
+        tile('Starts per second', curves.started, 'active'),
+        tile('Calls per second', curves.calls, 'active'),
         tile('Under way', curves.live, 'wait', href('/instances', { status: 'running' })),
         tile('Stuck', curves.stuck, curves.stuck.at(-1) ? 'warn' : 'quiet', href('/instances', { status: 'stuck' }))),
       h('div', { class: 'cluster', key: 'cluster' },
-        card({ title: 'Hand-offs', aside: h('span', { class: 'muted small' }, 'a second, from peer to peer') }, peerMap(peers, rates)),
+        card({ title: 'Hand-offs', aside: h('span', { class: 'muted small' }, 'per second') }, peerMap(peers, rates)),
         card({ title: 'Services' }, serviceTable(offers.services, rates))),
       card({ title: 'Peers' }, peerTable(peers, rates)));
   }

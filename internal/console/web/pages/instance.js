@@ -18,7 +18,7 @@ import { card, notice, pageHeader } from '../ui/layout.js';
 /** @typedef {import('../lib/shapes.js').Instance} Instance */
 
 /** How many of the newest steps are fetched, unless the user asks for all. */
-const newestSteps = 5000;
+const newestSteps = 2000;
 
 /** @param {import('../lib/router.js').Page} page */
 export default async function instancePage(page) {
@@ -80,8 +80,7 @@ export default async function instancePage(page) {
         h('button', { type: 'button', class: 'link', onclick: fetchAll }, 'Fetch all')),
       summary(instance));
     patch(values,
-      instance.event !== undefined && card({ title: 'Event' }, jsonView(instance.event)),
-      card({ title: 'Input' }, jsonView(instance.input)),
+      instance.event ? card({ title: 'Event' }, jsonView(instance.event)) : card({ title: 'Input' }, jsonView(instance.input)),
       instance.status === 'completed' && card({ title: 'Output' }, jsonView(instance.output)));
     lanes.update(instance);
     calls.update(instance.steps ?? []);

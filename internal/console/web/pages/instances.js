@@ -5,7 +5,7 @@ import { attention, listing, pageSize } from '../instances/queries.js';
 import { instanceTable } from '../instances/rows.js';
 import { get } from '../lib/api.js';
 import { h, patch } from '../lib/dom.js';
-import { number, sum } from '../lib/format.js';
+import { number, sentence, sum } from '../lib/format.js';
 import { href } from '../lib/router.js';
 import { button, command } from '../ui/button.js';
 import { empty, loading } from '../ui/empty.js';
@@ -113,11 +113,11 @@ export default function instancesPage(page) {
       group('Stuck', stuck, 'stuck'),
       group('Under way the longest', slow, 'running'),
       !main.instances.length && !after ? card({}, nothing(query)) : card({
-        title: query.search ? 'Found' : oldest ? 'Oldest' : 'Newest',
+        title: query.search ? 'Found' : sentence(`${query.status ?? 'all'} instances`),
         class: 'main',
         aside: [
           held && button('Show what is new', { key: 'held', kind: 'quiet', icon: 'retry', onclick: reload }),
-          button(oldest ? 'Newest first' : 'Oldest first', { kind: 'quiet', onclick: () => change({ oldest: oldest ? '' : true }) }),
+          tabs('Order', [['', 'Newest first'], ['true', 'Oldest first']], oldest ?? '', (value) => change({ oldest: value })),
         ],
       },
       instanceTable(main.instances),

@@ -41,7 +41,7 @@ function lockTable(locks) {
     rows: locks,
     key: (lock) => lock.name,
     columns: [
-      { title: 'Name', class: 'wide', cell: (lock) => h('strong', {}, lock.name) },
+      { title: 'Name', class: 'wrapped', cell: (lock) => h('strong', {}, lock.name) },
       { title: 'Mode', cell: (lock) => badge(lock.mode) },
       { title: 'Held by', cell: (lock) => some(lock.holders, lock.more_holders, instanceLink) },
       {

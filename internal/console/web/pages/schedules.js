@@ -40,7 +40,7 @@ function scheduleTable(rows) {
       { title: 'Cron', cell: (row) => [h('code', {}, row.cron), h('div', { class: 'muted small' }, row.timezone)] },
       { title: 'Input', class: 'wide optional', cell: (row) => h('code', { class: 'muted' }, clip(stringify(row.input ?? {}), 200)) },
       { title: 'Overlap', cell: (row) => row.overlap },
-      { title: 'Catch up', cell: (row) => row.catch_up },
+      { title: 'Catch up', cell: (row) => row.catch_up.replace(/(?<=[hm])0[ms]/g, '') },
     ],
   });
 }

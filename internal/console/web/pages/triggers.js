@@ -36,11 +36,11 @@ function triggerTable(triggers) {
     columns: [
       { title: 'Trigger', cell: (trigger) => h('strong', {}, trigger.name) },
       { title: 'State', cell: state },
-      { title: 'Starts', cell: (trigger) => processLink(trigger.process) },
+      { title: 'Starts', class: 'optional', cell: (trigger) => processLink(trigger.process) },
       { title: 'Source', class: 'wide', cell: source },
-      { title: 'Events', class: 'numeric', cell: (trigger) => number(trigger.events) },
+      { title: 'Events', class: 'numeric optional', cell: (trigger) => number(trigger.events) },
       { title: 'Backlog', class: 'numeric', cell: (trigger) => number(trigger.backlog) },
-      { title: 'Latest', class: 'numeric', cell: (trigger) => time(trigger.latest) ?? h('span', { class: 'muted' }, 'never') },
+      { title: 'Latest', class: 'numeric optional', cell: (trigger) => time(trigger.latest) ?? h('span', { class: 'muted' }, 'never') },
     ],
   });
 }
@@ -57,7 +57,7 @@ function source(trigger) {
     trigger.source && tag(trigger.source), ' ', h('span', { class: 'muted' }, trigger.url ?? trigger.position),
     trigger.source_error && h('div', { class: 'toned tone-warn' }, trigger.source_error),
     trigger.error && h('div', { class: 'toned tone-warn' },
-      `${count(trigger.failed, 'event')} cannot start: ${clip(trigger.error, 400)} `,
+      `${count(trigger.failed, 'event')} cannot start: ${clip(trigger.error, 400)}. `,
       trigger.error_id && h('a', { href: instanceHref(trigger.error_id) }, 'See the last')),
   ];
 }

@@ -5,7 +5,7 @@ import { h } from '../lib/dom.js';
  * @typedef {object} Column
  * @property {string} title
  * @property {(row: Row) => import('../lib/dom.js').Child} cell
- * @property {string} [class] `numeric`, `wide` to take the spare room and wrap, `optional` to go in a narrow window
+ * @property {string} [class] `numeric`, `wrapped`, `wide` to wrap and take the spare room, `optional` to go in a narrow window
  */
 
 /**
