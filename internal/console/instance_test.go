@@ -69,7 +69,7 @@ func TestAnInstanceShowsItsRetriesAndUndoAndCanBeFreed(t *testing.T) {
 }
 
 func (b *tab) saveForReadme() {
-	b.do(chromedp.EmulateViewport(windowWidth, 900))
+	b.do(chromedp.EmulateViewport(windowWidth, 960))
 	picture, err := png.Decode(bytes.NewReader(b.picture()))
 	testbed.Must(b.t, err)
 	var small bytes.Buffer
