@@ -38,6 +38,8 @@ func TestTheClusterShowsWorkFlowingAndPeersGoing(t *testing.T) {
 	}
 	b.see(".route.flowing", "athens → berlin")
 	b.see(".route.flowing", "berlin → cairo")
+	const dots = "document.querySelector('.dots:has(path)').getAttribute('stroke-dashoffset')"
+	b.until(dots + " !== " + quote(eval[string](b, dots)))
 	b.until("parseFloat(document.querySelector('.tile strong').textContent) > 0")
 	b.screenshot("cluster")
 	rest()

@@ -10,9 +10,30 @@ import { tone } from '../ui/badge.js';
 
 const width = 520;
 const height = 356;
+const viewBox = `0 0 ${width} ${height}`;
 const mostPeers = 12;
 /** With more routes than this, their rates are only in their tooltips. */
 const mostLabels = 12;
+/** The ms between two frames of the dots. */
+const frameTime = { calm: 33, busy: 100 };
+
+/** Where the dots are by now. Each of their spacings divides 96. */
+function phase() {
+  return matchMedia('(prefers-reduced-motion: reduce)').matches ? 0 : -(performance.now() / 25) % 96;
+}
+
+/**
+ * Keeps the dots moving, in fewer frames while the cluster is busy. A CSS animation cannot hold back, and
+ * without a graphics card it takes a fifth of a core from a peer on the same machine.
+ * @param {AbortSignal} until
+ * @param {() => boolean} busy
+ */
+export function moveDots(until, busy) {
+  if (until.aborted) return;
+  const dots = !document.hidden && document.querySelector('.frame:not(.stale) .dots:has(path)');
+  if (dots) dots.setAttribute('stroke-dashoffset', String(phase()));
+  setTimeout(() => moveDots(until, busy), dots && !busy() ? frameTime.calm : frameTime.busy);
+}
 
 /**
  * @param {Peer[]} members
@@ -30,14 +51,15 @@ export function peerMap(members, rates) {
     return end && to !== from && total ? { from, to, rate, total, ...arc(start, end, radius + 8) } : [];
   }));
   return [
-    svg('svg', { class: 'peer-map', viewBox: `0 0 ${width} ${height}`, role: 'img', 'aria-label': 'Hand-offs between the peers' },
+    h('div', { class: 'peer-map' }, svg('svg', { viewBox, role: 'img', 'aria-label': 'Hand-offs between the peers' },
       routes.map(({ from, to, rate, total, line, head, middle }) => svg('g', { key: `${from}\n${to}`, class: ['route', rate > 0 && 'flowing'] },
         svg('title', {}, `${from} → ${to}: ${number(rate)} a second, ${number(total)} in all`),
         svg('path', { class: 'way', d: line }),
         svg('path', { class: 'head', d: head }),
-        rate > 0 && svg('path', { class: 'dots', d: line, 'stroke-dasharray': `0 ${rate < 1 ? 96 : rate < 10 ? 48 : rate < 100 ? 24 : 12}` }),
         rate > 0 && routes.length <= mostLabels && svg('text', { x: middle.x, y: middle.y + 4 }, number(rate)))),
       peers.map((peer, i) => node(peer, place(i, peers.length), radius, rates))),
+    svg('svg', { class: 'dots', viewBox, 'aria-hidden': 'true', 'stroke-dashoffset': phase() }, routes.map(({ rate, line }) =>
+      rate > 0 && svg('path', { d: line, 'stroke-dasharray': `0 ${rate < 1 ? 96 : rate < 10 ? 48 : rate < 100 ? 24 : 16}` })))),
     members.length > peers.length && h('footer', {}, `The ${mostPeers} busiest of ${count(members.length, 'peer')}.`),
     members.length === 1 && h('footer', {}, h('span', {}, 'To add a peer, make a ticket with ', h('code', {}, 'osiris invite'), '.')),
   ];

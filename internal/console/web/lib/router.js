@@ -27,6 +27,7 @@ import { poll } from './poll.js';
 
 /**
  * @typedef {object} Outlet
+ * @property {() => void} leave the page that is shown is about to be replaced
  * @property {(path: string, content: Child) => void} show
  * @property {(path: string, error: ApiError) => void} fail
  * @property {(error?: ApiError) => void} warn
@@ -83,6 +84,7 @@ export function router(routes, outlet, until) {
     if (current().path.length <= 1) history.replaceState(null, '', href(routes[0].path));
     const { path, query } = current();
     visit.abort();
+    outlet.leave();
     const { signal } = (visit = new AbortController());
     const route = routes.find((candidate) => match(candidate.path, path));
     try {

@@ -1,7 +1,7 @@
 // The peers and services, and the work that flows between them.
 
 import { health } from '../cluster/health.js';
-import { peerMap } from '../cluster/map.js';
+import { moveDots, peerMap } from '../cluster/map.js';
 import { Rates } from '../cluster/rates.js';
 import { peerTable, serviceTable } from '../cluster/tables.js';
 import { get } from '../lib/api.js';
@@ -13,6 +13,8 @@ import { card, notice, pageHeader } from '../ui/layout.js';
 
 /** How many seconds a tile's curve shows. */
 const curveLength = 60;
+/** With more calls per second, the peers may need all of the machine. */
+const busyCalls = 200;
 
 /** @param {import('../lib/router.js').Page} page */
 export default function clusterPage(page) {
@@ -73,6 +75,7 @@ export default function clusterPage(page) {
       card({ title: 'Peers' }, peerTable(peers, rates)));
   }
 
+  moveDots(page.signal, () => (curves.calls.at(-1) ?? 0) > busyCalls);
   page.key('d', 'Check the cluster’s health', doctor.check);
   return [header, doctor.element, content];
 }

@@ -45,6 +45,7 @@ export function frame(routes, until) {
       title: route.menu,
       'aria-current': `${path}/`.startsWith(`${route.path}/`) && 'page',
     }, route.icon && icon(route.icon), h('span', {}, route.menu))));
+    main.ariaBusy = null;
     main.replaceChildren();
     patch(main, content);
     scrollTo(0, 0);
@@ -54,6 +55,9 @@ export function frame(routes, until) {
   return {
     element,
     show,
+    leave() {
+      main.ariaBusy = 'true';
+    },
     fail(path, error) {
       const missing = error.code === 'not_found';
       show(path, empty({ icon: missing ? 'search' : 'alert', title: missing ? 'Not found' : 'This page cannot be shown' },
