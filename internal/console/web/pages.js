@@ -5,4 +5,7 @@
 /** @type {import('./lib/router.js').Route[]} */
 export const routes = [
   { path: '/locks', menu: 'Locks', icon: 'lock', key: 'l', load: () => import('./pages/locks.js') },
+  { path: '/processes', menu: 'Processes', icon: 'flow', key: 'p', load: () => import('./pages/processes.js') },
+  { path: '/processes/:name', load: () => import('./pages/process.js') },
+  { path: '/editor', menu: 'Editor', icon: 'code', key: 'e', load: () => import('./pages/editor.js') },
 ];

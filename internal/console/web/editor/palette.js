@@ -29,7 +29,7 @@ const most = 100;
 /** @param {(snippet: Snippet) => void} insert */
 export function palette(insert) {
   /** @type {Record<string, Offer[]>} */
-  const groups = { Services: [], Blocks: blocks, Processes: [] };
+  const groups = { Blocks: blocks, Services: [], Processes: [] };
   let sought = '';
   const list = h('div', { class: 'palette-list', onkeydown });
   const search = searchBox('Insert…', '', (text) => {

@@ -2,7 +2,7 @@
 // readers are the browser's own. Its letters are invisible, and the lines in view are drawn beneath.
 
 import { h } from '../lib/dom.js';
-import { editBetween, indenting } from './indent.js';
+import { editBetween, shifting, typing } from './indent.js';
 import { Lines } from './lines.js';
 
 /** @typedef {import('./indent.js').Edit} Edit */
@@ -25,7 +25,7 @@ const longestUndoable = 50_000;
 export function codeBox({ label, text, firstLine = 1, onChange, onCursor }) {
   const area = h('textarea', {
     'aria-label': label, readonly: !onChange, wrap: 'off', spellcheck: 'false', autocapitalize: 'off', autocomplete: 'off', autocorrect: 'off',
-    oninput, onkeydown, onscroll: render, onselectionchange: moved, onkeyup: moved, onmouseup: moved,
+    oninput, onkeydown, onbeforeinput, onscroll: render, onselectionchange: moved, onkeyup: moved, onmouseup: moved,
   }, text);
   const [gutter, page] = [h('div', { class: 'code-numbers' }), h('div', { class: 'code-lines' })];
   const element = h('div', { class: 'code-box', stable: area }, h('div', { class: 'code-paint', 'aria-hidden': 'true' }, page, gutter), area);
@@ -36,6 +36,8 @@ export function codeBox({ label, text, firstLine = 1, onChange, onCursor }) {
   /** @type {{from: number, to: number} | null} */
   let region = null;
   let cursor = 0;
+  /** Some browsers report `edit` as if it were typed. */
+  let editing = false;
   area.setSelectionRange(0, 0);
   new ResizeObserver(render).observe(area);
 
@@ -81,9 +83,22 @@ export function codeBox({ label, text, firstLine = 1, onChange, onCursor }) {
 
   /** @param {KeyboardEvent} event */
   function onkeydown(event) {
-    if (!onChange || event.isComposing || event.metaKey || event.ctrlKey !== event.altKey) return; // both are AltGr, which types braces
-    const change = indenting(event, area.value, area.selectionStart, area.selectionEnd);
-    if (!change) return;
+    if (event.key !== 'Tab' || event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
+    instead(event, shifting(shown, area.selectionStart, area.selectionEnd, event.shiftKey));
+  }
+
+  /** @param {InputEvent} event */
+  function onbeforeinput(event) {
+    const typed = event.inputType === 'insertLineBreak' ? '\n' : event.inputType === 'insertText' && event.data;
+    if (typed && !editing) instead(event, typing(shown, area.selectionStart, area.selectionEnd, typed));
+  }
+
+  /**
+   * @param {Event} event
+   * @param {Edit | undefined} change
+   */
+  function instead(event, change) {
+    if (!change || !onChange) return;
     event.preventDefault();
     edit(change);
   }
@@ -93,11 +108,13 @@ export function codeBox({ label, text, firstLine = 1, onChange, onCursor }) {
     area.focus({ preventScroll: true });
     if (area.value.slice(from, to) !== added) {
       area.setSelectionRange(from, to);
+      editing = true;
       // Nothing has replaced execCommand as the way into the browser's undo history.
       if (added.length > longestUndoable || !document.execCommand(added ? 'insertText' : 'delete', false, added)) {
         area.setRangeText(added, from, to);
         oninput();
       }
+      editing = false;
     }
     place(...select);
   }
@@ -141,7 +158,7 @@ export function codeBox({ label, text, firstLine = 1, onChange, onCursor }) {
       marks = next;
       render();
     },
-    /** @param {typeof region} next the piece whose lines stand out */
+    /** @param {{from: number, to: number} | null} next the piece whose lines stand out */
     highlight(next) {
       region = next;
       render();

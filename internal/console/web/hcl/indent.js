@@ -25,27 +25,36 @@ export function indentAt(text, offset) {
 }
 
 /**
- * @param {{key: string, shiftKey: boolean}} event
+ * A new line begins under the last, or further in after a bracket; a closing bracket moves out again.
  * @param {string} text
  * @param {number} from the selection
  * @param {number} to
- * @returns {Edit | undefined} nothing for a key that the browser handles
+ * @param {string} typed
+ * @returns {Edit | undefined} nothing for what goes in as it is
  */
-export function indenting({ key, shiftKey }, text, from, to) {
+export function typing(text, from, to, typed) {
+  const before = text.slice(lineStart(text, from), from);
+  if (typed !== '\n') return /^[}\])]$/.test(typed) && before.endsWith(unit) && !before.trim() ? { from: from - unit.length, to, text: typed } : undefined;
+  const opens = /[{[(]$/.test(before.trimEnd());
+  const inner = `\n${indentAt(text, from)}${opens ? unit : ''}`;
+  const closes = opens && /[}\])]/.test(text[to] ?? '');
+  return { from, to, text: closes ? `${inner}\n${indentAt(text, from)}` : inner, select: [from + inner.length, from + inner.length] };
+}
+
+/**
+ * What Tab does, which moves the selected lines in, or with Shift out.
+ * @param {string} text
+ * @param {number} from
+ * @param {number} to
+ * @param {boolean} out
+ * @returns {Edit}
+ */
+export function shifting(text, from, to, out) {
+  if (from === to && !out) return { from, to, text: unit };
   const start = lineStart(text, from);
-  const before = text.slice(start, from);
-  if (key === 'Enter') {
-    const opens = /[{[(]\s*$/.test(before);
-    const inner = `\n${indentAt(text, from)}${opens ? unit : ''}`;
-    const closes = opens && /[}\])]/.test(text[to] ?? '');
-    return { from, to, text: closes ? `${inner}\n${indentAt(text, from)}` : inner, select: [from + inner.length, from + inner.length] };
-  }
-  if (/^[}\])]$/.test(key) && before.endsWith(unit) && !before.trim()) return { from: from - unit.length, to, text: key };
-  if (key !== 'Tab') return undefined;
-  if (from === to && !shiftKey) return { from, to, text: unit };
-  const end = from === to ? start + Math.max(before.length, unit.length) : to;
+  const end = from === to ? Math.max(to, start + (/^[ \t]*/.exec(text.slice(start, start + unit.length))?.[0].length ?? 0)) : to;
   const old = text.slice(start, end);
-  const moved = shiftKey ? old.replace(/^(?: {1,2}|\t)/gm, '') : old.replace(/^(?=.)/gm, unit);
+  const moved = out ? old.replace(/^(?: {1,2}|\t)/gm, '') : old.replace(/^(?=.)/gm, unit);
   const last = Math.max(start, to + moved.length - old.length);
   return { from: start, to: end, text: moved, select: [from === to ? last : start, last] };
 }
