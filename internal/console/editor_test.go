@@ -64,7 +64,7 @@ func TestEditorChecksAsOneTypes(t *testing.T) {
 	b.insert("when = \"😀e\u0301中\" == step.nope")
 	b.see(".code-mark u.error")
 	b.see(".editor-graph.outdated .graph-node[data-name=debit]")
-	b.click(".problem", "Unknown", "line 29")
+	b.click(".problem", "Unknown", "line 28")
 	b.until(selected + " === 'step.nope' && document.querySelector('.code-mark u').textContent === 'step.nope'")
 	b.screenshot("editor-error")
 	b.click("button", "Deploy")

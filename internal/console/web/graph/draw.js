@@ -74,8 +74,8 @@ function drawNode(node, progress) {
   node.lines.map((line, i) => svg('text', { class: 'code', x: inside.text, y: 37 + i * inside.line }, line)),
   undo && svg('g', { class: 'undo', key: 'undo', transform: at({ x: 0, y: height - inside.undo }) },
     svg('path', { class: 'rule', d: `M1 0H${width - 1}` }), smallIcon('undo', 16, 6), svg('text', { class: 'code', x: inside.text, y: 16 }, undo)),
-  block.pivot && svg('g', { class: 'pivot-tag', key: 'pivot', transform: at({ x: width - 52, y: height - 8 }) },
-    svg('rect', { width: 44, height: 16, rx: 4 }), svg('text', { class: 'note', x: 22, y: 12 }, 'pivot')),
+  block.pivot && svg('g', { class: 'pivot-tag', key: 'pivot', transform: at({ x: width - 52, y: height - 6 }) },
+    svg('rect', { width: 44, height: 15, rx: 4 }), svg('text', { class: 'note', x: 22, y: 11 }, 'pivot')),
   progress && drawState(progress, width));
 }
 

@@ -12,6 +12,7 @@ import { viewport } from './viewport.js';
 /**
  * @typedef {object} Options
  * @property {import('../lib/shapes.js').Instance} [instance] with its `steps` and `waiting`
+ * @property {boolean} [truncated] whether those are only its newest steps
  * @property {(name: string | null, block?: import('./shapes.js').Block) => void} [onSelect] is told of the user's choice of a block, or of none
  */
 
@@ -23,7 +24,7 @@ const urgent = ['stuck', 'compensating', 'running', 'waiting', 'failed'];
  * @param {Graph} graph as in GET /v1/instances/ID/definition
  * @param {Options} [options]
  */
-export function graphView(graph, { instance, onSelect } = {}) {
+export function graphView(graph, { instance, truncated, onSelect } = {}) {
   let layout = layOut(graph);
   /** @type {string | null} */
   let selected = null;
@@ -38,7 +39,8 @@ export function graphView(graph, { instance, onSelect } = {}) {
     drawing.ariaLabel = `The graph of ${graph.name}. Arrow keys move between its blocks.`;
     element.classList.toggle('with-instance', instance !== undefined);
     element.style.setProperty('--natural-height', `${layout.height + 2}px`);
-    patch(drawing, draw(layout, instance && progressOf(graph.blocks, instance), instance?.status === 'completed'));
+    const progress = instance && progressOf(graph.blocks, instance, Boolean(truncated || instance.unreachable?.length));
+    patch(drawing, draw(layout, progress, instance?.status === 'completed'));
     view.setSize(layout);
     mark();
   }
@@ -93,11 +95,11 @@ export function graphView(graph, { instance, onSelect } = {}) {
     /**
      * Shows another graph, or a later state of the instance. The zoom, the focus and the selection stay.
      * @param {Graph} next
-     * @param {Pick<Options, 'instance'>} [options]
+     * @param {Omit<Options, 'onSelect'>} [options]
      */
     update(next, options = {}) {
       if (next !== graph) layout = layOut(next);
-      [graph, instance] = [next, options.instance];
+      [graph, instance, truncated] = [next, options.instance, options.truncated];
       render();
     },
     /**

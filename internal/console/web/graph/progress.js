@@ -20,9 +20,10 @@ const live = new Set(['stuck', 'compensating', 'running', 'waiting']);
 /**
  * @param {Block[]} blocks
  * @param {Instance} instance
+ * @param {boolean} gaps whether some of its steps may be missing, so that a count is a least and silence proves nothing
  * @returns {Map<string, Progress>} by name; a block that was not reached has no entry
  */
-export function progressOf(blocks, instance) {
+export function progressOf(blocks, instance, gaps) {
   const steps = (instance.steps ?? []).filter((step) => (step.restarts ?? 0) === (instance.restarts ?? 0));
   const attempts = Map.groupBy(steps, (step) => step.name);
   const waits = new Map((instance.waiting ?? []).toReversed().map(({ step, reason }) => [step, reason]));
@@ -50,7 +51,7 @@ export function progressOf(blocks, instance) {
       const passed = ended || i < last;
       const entered = seen.has(block) || !block.when;
       block.bodies?.forEach((body, j) => walk(body.blocks, passed && entered && ranThrough(block, j, body.blocks.some((b) => seen.has(b)))));
-      const found = seen.has(block) ? observe(block, passed) : passed && { state: infer(block) };
+      const found = seen.has(block) ? observe(block, passed) : passed && { state: infer(block, gaps) };
       if (found) progress.set(block.name, found);
     });
   }
@@ -62,7 +63,7 @@ export function progressOf(blocks, instance) {
    */
   function observe(block, passed) {
     const reason = waits.get(block.name);
-    const own = block.bodies ? compound(block, passed, reason) : ofCalls(attempts.get(block.name) ?? []);
+    const own = block.bodies ? compound(block, passed, reason) : ofCalls(attempts.get(block.name) ?? [], gaps);
     if (block.name === culprit && instance.status === 'stuck') return { state: 'stuck', reason };
     if (reason && !live.has(own.state)) return { state: 'waiting', note: own.note, reason };
     if (block.name !== culprit || live.has(own.state)) return { ...own, reason };
@@ -80,7 +81,7 @@ export function progressOf(blocks, instance) {
     const inner = bodies.flatMap((body) => body.blocks.map((block) => progress.get(block.name)?.state));
     const tally = /^(\d+) of (\d+) done/.exec(reason ?? '');
     const begun = turns.get(name)?.size;
-    const note = tally ? `${number(+tally[1])} of ${number(+tally[2])} done` : begun ? count(begun, kind === 'loop' ? 'round' : 'item') : undefined;
+    const note = tally ? `${number(+tally[1])} of ${number(+tally[2])} done` : begun ? least(gaps) + count(begun, kind === 'loop' ? 'round' : 'item') : undefined;
     if (reason || inner.some((state) => live.has(state))) return { state: instance.status === 'compensating' ? 'compensating' : 'running', note };
     if (passed) return { state: 'completed', note };
     if (instance.status === 'running') return { state: 'running', note };
@@ -106,18 +107,20 @@ function ranThrough({ kind, need, bodies = [] }, index, seen) {
 /**
  * The state of a block that the instance is past, and says nothing of.
  * @param {Block} block
+ * @param {boolean} gaps
  * @returns {State}
  */
-function infer({ kind, when }) {
-  if (kind === 'fail' || (when && kind === 'step')) return 'skipped';
+function infer({ kind, when }, gaps) {
+  if (kind === 'fail' || (when && kind === 'step' && !gaps)) return 'skipped';
   return when ? 'passed' : 'completed';
 }
 
 /**
  * @param {Step[]} attempts of one block
+ * @param {boolean} gaps
  * @returns {Progress}
  */
-function ofCalls(attempts) {
+function ofCalls(attempts, gaps) {
   /** @type {Map<string, State>} the latest of each call; a gather makes several at one place */
   const calls = new Map();
   for (const { key, action, status } of attempts) {
@@ -127,9 +130,14 @@ function ofCalls(attempts) {
   const tallies = Map.groupBy(calls.values(), (state) => state);
   const state = states.find((candidate) => tallies.has(candidate)) ?? 'passed';
   const alike = tallies.get(state)?.length ?? 0;
-  if (calls.size > 1) return { state, note: alike === calls.size ? `${number(alike)}×` : `${number(alike)} of ${number(calls.size)}` };
+  if (calls.size > 1) return { state, note: least(gaps) + (alike === calls.size ? `${number(alike)}×` : `${number(alike)} of ${number(calls.size)}`) };
   const tries = attempts.at(-1)?.attempt ?? 0;
   return { state, note: tries > 1 ? `${number(tries)} tries` : undefined };
+}
+
+/** @param {boolean} gaps */
+function least(gaps) {
+  return gaps ? '≥ ' : '';
 }
 
 /**

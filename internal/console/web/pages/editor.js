@@ -49,7 +49,7 @@ export default function editorPage(page) {
     items = undefined;
     keep({ ...draft, text: code.text(), edited: true });
     patch(outcome);
-    checkIn(pause);
+    checkIn(pause + draft.text.length / 1000); // the peer works through a long text even if the question is dropped
   }
 
   /**

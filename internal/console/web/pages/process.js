@@ -30,6 +30,8 @@ import { toast } from '../ui/toast.js';
  * @property {string} [next] the schedule's next firing
  */
 
+const mostServices = 30;
+
 /** @param {import('../lib/router.js').Page} page */
 export default async function processPage(page) {
   const { name } = page.params;
@@ -129,14 +131,16 @@ function notices({ history, definition }, choose) {
 
 /** @param {Shown} shown */
 function summary({ definition: { deployed, hash, services, schedule }, provided, next }) {
+  const some = (/** @type {HTMLElement[]} */ all) => all.length > 0 &&
+    h('div', { class: 'actions service-list' }, all.slice(0, mostServices), all.length > mostServices && `and ${all.length - mostServices} more`);
   return facts({
     Deployed: time(deployed),
     Hash: h('code', { title: hash }, hash.slice(0, 12)),
     Schedule: schedule && [h('code', {}, schedule.cron), ` in ${schedule.timezone}`],
     'Next start': time(next),
     'If still running': schedule && { skip: 'skip the next', queue: 'queue the next', allow: 'start the next' }[schedule.overlap],
-    Services: services.length > 0 && h('div', { class: 'actions' }, services.slice(0, 50).map((service) =>
-      (provided?.has(service) === false ? badge('warning', `${service}: no provider`) : tag(service))), services.length > 50 && `and ${services.length - 50} more`),
+    Services: some(services.filter((service) => provided?.has(service) !== false).map((service) => tag(service))),
+    'Services with no provider': some(services.filter((service) => provided?.has(service) === false).map((service) => badge('warning', service))),
   });
 }
 

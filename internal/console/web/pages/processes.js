@@ -18,7 +18,7 @@ const mostRows = 300;
 
 /** @param {import('../lib/router.js').Page} page */
 export default function processesPage(page) {
-  const list = card({}, loading());
+  const list = card({ class: 'process-list' }, loading());
   /** @type {{processes: Process[], partial?: boolean} | undefined} */
   let listing;
 
@@ -65,7 +65,7 @@ function processTable(processes) {
       { title: 'Inputs', class: 'optional', cell: ({ inputs }) => h('span', { class: 'mono muted' }, clip(inputs.map(({ name }) => name).join(', '), 36)) },
       { title: 'Version', class: 'numeric', cell: ({ version }) => `v${version}` },
       { title: 'Deployed', class: 'optional', cell: ({ deployed }) => h('span', { class: 'muted' }, time(deployed)) },
-      { title: '', cell: (process) => button('Start', { icon: 'play', class: 'button in-row', 'aria-label': `Start ${process.name}`, onclick: () => startForm(process) }) },
+      { title: '', cell: (process) => button('Start', { icon: 'play', 'aria-label': `Start ${process.name}`, onclick: () => startForm(process) }) },
     ],
   });
 }
