@@ -67,26 +67,11 @@ const tour = `process "tour" {
 }
 `
 
-// showGraph draws an instance's graph in place of the page, or updates the one that is there.
-func (b *tab) showGraph(id string) {
-	b.t.Helper()
-	eval[any](b, `(async id => {
-		const [{graphView}, {get}] = await Promise.all([import('./graph/graph.js'), import('./lib/api.js')]);
-		const [{graph}, instance] = await Promise.all([get('/v1/instances/' + id + '/definition'), get('/v1/instances/' + id)]);
-		if (window.view) return view.update(graph, {instance});
-		window.view = graphView(graph, {instance, onSelect: name => window.chosen = name});
-		view.element.style.setProperty('--graph-height', '800px');
-		document.querySelector('main').replaceChildren(view.element);
-	})(`+quote(id)+")")
-}
-
 func (b *tab) wantStates(want map[string]string) {
 	b.t.Helper()
-	got := eval[map[string]string](b, `Object.fromEntries([...document.querySelectorAll('.graph-node[data-state]')].map(
-		e => [e.dataset.name, e.querySelector('.state').textContent || e.dataset.state]))`)
-	if !maps.Equal(got, want) {
-		b.t.Errorf("the graph shows\n%v, want\n%v", got, want)
-	}
+	b.until(`((want, nodes) => nodes.length === Object.keys(want).length &&
+		nodes.every(e => want[e.dataset.name] === (e.querySelector('.state').textContent || e.dataset.state))
+	)(` + quote(want) + `, [...document.querySelectorAll('.graph-node[data-state]')])`)
 }
 
 func TestGraphShowsHowFarAnInstanceHasCome(t *testing.T) {
@@ -94,12 +79,7 @@ func TestGraphShowsHowFarAnInstanceHasCome(t *testing.T) {
 	c := newCluster(t, []node.Service{echo("echo"), flaky})
 	c.deploy(tour)
 	id := c.start("tour", "", "{}")
-	testbed.Eventually(t, "it waits", func() bool {
-		waiting := c.await(id, api.Running).Waiting
-		return len(waiting) == 1 && waiting[0].Step == "answer"
-	})
-	b := c.open("")
-	b.showGraph(id)
+	b := c.open("/instances/" + id)
 	want := map[string]string{
 		"plan": "completed", "upgrade": "skipped", "book": "completed", "legs": "3 items", "seat": "3×", "stay": "completed",
 		"room": "failed · 2 tries", "pitch": "completed", "nag": "2 rounds", "remind": "2×", "answer": "waiting",
@@ -108,17 +88,14 @@ func TestGraphShowsHowFarAnInstanceHasCome(t *testing.T) {
 	b.screenshot("graph-waiting")
 
 	b.click(".graph-node[data-name=seat]")
-	b.until("chosen === 'seat'")
 	b.press(kb.ArrowRight + kb.ArrowDown)
 	_, err := c.client.Signal(t.Context(), id, "answer", "", json.RawMessage("false"))
 	testbed.Must(t, err)
-	c.await(id, api.Failed)
-	b.showGraph(id)
 	maps.Copy(want, map[string]string{"seat": "undone · 3×", "answer": "completed", "verdict": "failed", "refuse": "failed"})
 	b.wantStates(want)
 	b.see(".graph-node[data-name=seat][aria-pressed=true]")
 	b.press(kb.Enter) // the focus has outlived the update
-	b.until("chosen === 'pitch'")
+	b.see(".graph-node[data-name=pitch][aria-pressed=true]")
 	b.screenshot("graph-failed")
 }
 
@@ -139,8 +116,7 @@ func TestGraphHoldsManyBlocksWithAnyNames(t *testing.T) {
 	c := newCluster(t, nil)
 	c.deploy("process \"many\" {\n" + text.String() + "}")
 	id := c.await(c.start("many", "", "{}"), api.Completed).ID
-	b := c.open("")
-	b.showGraph(id)
+	b := c.open("/instances/" + id)
 	b.until("document.querySelectorAll('.graph-node[data-state=completed]').length === 500")
 	b.see(".graph-node .name", "<img src=x")
 	b.screenshot("graph-many")

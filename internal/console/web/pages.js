@@ -7,10 +7,10 @@ export const routes = [
   { path: '/cluster', menu: 'Cluster', icon: 'cluster', key: 'c', load: () => import('./pages/cluster.js') },
   { path: '/instances', menu: 'Instances', icon: 'list', key: 'i', load: () => import('./pages/instances.js') },
   { path: '/instances/:id', load: () => import('./pages/instance.js') },
-  { path: '/triggers', menu: 'Triggers', icon: 'bolt', key: 't', load: () => import('./pages/triggers.js') },
-  { path: '/schedules', menu: 'Schedules', icon: 'calendar', key: 's', load: () => import('./pages/schedules.js') },
-  { path: '/locks', menu: 'Locks', icon: 'lock', key: 'l', load: () => import('./pages/locks.js') },
   { path: '/processes', menu: 'Processes', icon: 'flow', key: 'p', load: () => import('./pages/processes.js') },
   { path: '/processes/:name', load: () => import('./pages/process.js') },
   { path: '/editor', menu: 'Editor', icon: 'code', key: 'e', load: () => import('./pages/editor.js') },
+  { path: '/triggers', menu: 'Triggers', icon: 'bolt', key: 't', load: () => import('./pages/triggers.js') },
+  { path: '/schedules', menu: 'Schedules', icon: 'calendar', key: 's', load: () => import('./pages/schedules.js') },
+  { path: '/locks', menu: 'Locks', icon: 'lock', key: 'l', load: () => import('./pages/locks.js') },
 ];

@@ -28,6 +28,7 @@ export default async function instancePage(page) {
   const fetchInstance = (id, signal) => get(path`/v1/instances/${id}`, { values: false, last }, signal);
   let instance = await fetchInstance(page.params.id, page.signal);
   const { id } = instance; // the address may have only its beginning
+  const truncated = () => instance.steps?.length === last;
   page.setTitle(`${instance.process} ${id}`);
 
   const top = h('div', { class: 'stack' });
@@ -59,7 +60,7 @@ export default async function instancePage(page) {
       patch(graphBox, empty({ icon: 'flow', title: 'No graph' }, h('p', {}, explain(error))));
       return !instance.finished || error.code !== 'not_found';
     }
-    graph = graphView(shape, { instance, onSelect: (name) => calls.onlyOf(name) });
+    graph = graphView(shape, { instance, truncated: truncated(), onSelect: (name) => calls.onlyOf(name) });
     graphBox.replaceChildren(graph.element);
     return false;
   }, 5000);
@@ -76,7 +77,7 @@ export default async function instancePage(page) {
       can.retry && button('Retry…', { key: 'retry', icon: 'retry', kind: 'primary', onclick: () => retry(instance, refresh) }),
       can.cancel && button('Cancel…', { key: 'cancel', icon: 'stop', onclick: () => cancel(instance, refresh) })),
       situation(instance),
-      instance.steps?.length === last && notice('quiet', `Only the newest ${number(newestSteps)} attempts are shown. `,
+      truncated() && notice('quiet', `Only the newest ${number(newestSteps)} attempts are shown. `,
         h('button', { type: 'button', class: 'link', onclick: fetchAll }, 'Fetch all')),
       summary(instance));
     patch(values,
@@ -84,7 +85,7 @@ export default async function instancePage(page) {
       instance.status === 'completed' && card({ title: 'Output' }, jsonView(instance.output)));
     lanes.update(instance);
     calls.update(instance.steps ?? []);
-    graph?.update(shape, { instance });
+    graph?.update(shape, { instance, truncated: truncated() });
   }
 
   function fetchAll() {
