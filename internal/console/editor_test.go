@@ -34,7 +34,7 @@ func (b *tab) openFile(name, content string) {
 }
 
 func TestEditorChecksAsOneTypes(t *testing.T) {
-	c := newCluster(t, shop())
+	c := newCluster(t, orderServices())
 	b := c.open("/editor")
 	b.see(".verdict", "No problems")
 	b.see(".graph-node[data-name=greeting]")
@@ -87,7 +87,7 @@ func TestEditorChecksAsOneTypes(t *testing.T) {
 }
 
 func TestEditorBuildsRunsAndDeploys(t *testing.T) {
-	c := newCluster(t, shop())
+	c := newCluster(t, orderServices())
 	b := c.open("/editor")
 	b.fill(area, "process \"other\" {}\nprocess \"made\" { output = 7 }")
 	b.click(".palette button", "parallel")
@@ -179,7 +179,7 @@ service "s" {
 `
 
 func TestPaletteInsertsAtAValidPlaceFromAnyCursor(t *testing.T) {
-	c := newCluster(t, shop())
+	c := newCluster(t, orderServices())
 	b := c.open("/editor")
 	texts := eval[[]string](b, `import('./editor/insert.js').then(({insertion}) => {
 		const snippet = {type: 'step', name: 'call', lines: ['service = "echo"'], afterPivot: ['retry { forever = true }']};

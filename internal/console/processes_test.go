@@ -66,12 +66,12 @@ func (c *cluster) started(b *tab) api.Instance {
 	return c.await(strings.TrimPrefix(eval[string](b, "location.hash"), "#/instances/"), api.Completed)
 }
 
-func shop() []node.Service {
+func orderServices() []node.Service {
 	return []node.Service{echo("echo"), echo("stock.hold"), echo("stock.free"), echo("payment.debit"), echo("payment.invoice"), echo("parcel.dispatch")}
 }
 
 func TestProcessesShowTheirGraphsAndVersions(t *testing.T) {
-	c := newCluster(t, shop())
+	c := newCluster(t, orderServices())
 	b := c.open("/processes")
 	b.see(".empty", "No process is deployed")
 	b.screenshot("processes-empty")
@@ -123,7 +123,7 @@ func TestProcessesShowTheirGraphsAndVersions(t *testing.T) {
 }
 
 func TestStartFormGivesTheInputAsTyped(t *testing.T) {
-	c := newCluster(t, shop())
+	c := newCluster(t, orderServices())
 	c.deploy(typed + `process "free" { output = input }`)
 	b := c.open("/processes/typed")
 	b.tolerate("status of 400", "status of 409")
