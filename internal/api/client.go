@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/osiris-hdb/osiris/internal/value"
 )
 
 const (
@@ -166,7 +168,7 @@ func ask[T any](ctx context.Context, c *Client, patience time.Duration, method, 
 	case err != nil && bounded.Err() != nil:
 		err = fmt.Errorf("it was silent for %v", patience)
 	case err != nil:
-	case status/100 == 2 && json.Unmarshal(received, &answer) == nil:
+	case status/100 == 2 && value.Decode(received, &answer) == nil:
 		return answer, nil
 	case json.Unmarshal(received, &refusal) == nil && refusal.Error != nil && refusal.Error.Code != "":
 		return answer, refusal.Error

@@ -20,6 +20,14 @@ const (
 	maxLength   = stampDigits + 6
 )
 
+// worth is each byte's value as a digit, or -1.
+var worth = func() (table [256]int8) {
+	for c := range table {
+		table[c] = int8(strings.IndexByte(digits, byte(c)))
+	}
+	return table
+}()
+
 // Stamp orders the ids of one seat.
 type Stamp uint64
 
@@ -66,7 +74,12 @@ func Millisecond(id string) string { return id[:min(len(id), timeDigits)] }
 
 // IsPrefix reports whether an id could begin with text.
 func IsPrefix(text string) bool {
-	return text != "" && len(text) <= maxLength && strings.Trim(text, digits) == ""
+	for i := range len(text) {
+		if worth[text[i]] < 0 {
+			return false
+		}
+	}
+	return text != "" && len(text) <= maxLength
 }
 
 func encode(n uint64, width int) string {
@@ -82,7 +95,7 @@ func encode(n uint64, width int) string {
 
 func decode(text string) (n uint64) {
 	for i := range len(text) {
-		n = n<<5 | uint64(strings.IndexByte(digits, text[i]))
+		n = n<<5 | uint64(worth[text[i]])
 	}
 	return n
 }
