@@ -5,8 +5,8 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/replica/store"
-	"github.com/osiris-hdb/osiris/recovery"
 )
 
 var (
@@ -16,7 +16,7 @@ var (
 )
 
 func load(db *bbolt.DB, s *store.Store) error {
-	return recovery.Load(db, "the metadata", func(tx *bbolt.Tx) error {
+	return datadir.Load(db, "the metadata", func(tx *bbolt.Tx) error {
 		if bucket := tx.Bucket(holdingsBucket); bucket != nil {
 			if err := s.LoadHoldings(bucket.Get(holdingsKey)); err != nil {
 				return err

@@ -12,18 +12,18 @@ import (
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/backup"
 	"github.com/osiris-hdb/osiris/internal/cluster"
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/mirror"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
-	"github.com/osiris-hdb/osiris/recovery"
 	"github.com/osiris-hdb/osiris/repo"
 )
 
 func (p *peer) Backup(ctx context.Context) (io.ReadCloser, error) {
-	var snapshot *recovery.Snapshot
+	var snapshot *datadir.Snapshot
 	heritage, err := p.repo.Capture(ctx, func() (err error) {
-		snapshot, err = recovery.NewSnapshot(p.db)
+		snapshot, err = datadir.NewSnapshot(p.db)
 		return err
 	})
 	if err != nil {
@@ -35,7 +35,7 @@ func (p *peer) Backup(ctx context.Context) (io.ReadCloser, error) {
 
 // Backup is the work of `osiris backup` on a stopped peer's folder. Programs run that command.
 func Backup(ctx context.Context, dir string, to io.Writer) error {
-	return recovery.Read(dir, func(db *bbolt.DB) error {
+	return datadir.Read(dir, func(db *bbolt.DB) error {
 		var self identity
 		err := db.View(func(tx *bbolt.Tx) error {
 			if bucket := tx.Bucket(identityBucket); bucket != nil {
@@ -54,7 +54,7 @@ func Backup(ctx context.Context, dir string, to io.Writer) error {
 		if err != nil {
 			return err
 		}
-		snapshot, err := recovery.NewSnapshot(db)
+		snapshot, err := datadir.NewSnapshot(db)
 		if err != nil {
 			return err
 		}
@@ -64,16 +64,16 @@ func Backup(ctx context.Context, dir string, to io.Writer) error {
 }
 
 // selectFor leaves out the peer's key and token, and its copies of seats that others run.
-func selectFor(h cluster.Heritage) func(kv.Disk) (recovery.Selection, error) {
-	return func(disk kv.Disk) (recovery.Selection, error) {
+func selectFor(h cluster.Heritage) func(kv.Disk) (datadir.Selection, error) {
+	return func(disk kv.Disk) (datadir.Selection, error) {
 		if self, member := h.Chart.Member(h.Self); self.Leaving || !member {
-			return recovery.Selection{}, api.Errorf(api.CodeConflict, "this peer is handing its work over to leave; back up one that stays")
+			return datadir.Selection{}, api.Errorf(api.CodeConflict, "this peer is handing its work over to leave; back up one that stays")
 		}
 		m := backup.Manifest{Taken: time.Now().UTC().Truncate(time.Second), Heritage: h, Seats: map[kv.Volume]wire.Seat{}}
 		for _, volume := range disk.Volumes() {
 			label, err := mirror.ReadLabel(disk.Reader(volume))
 			if err != nil {
-				return recovery.Selection{}, err
+				return datadir.Selection{}, err
 			}
 			p, _ := h.Chart.Placement(label.Seat)
 			current := label.Epoch == p.Epoch && label.Source == p.Primary || label.Sealed && label.Epoch+1 == p.Epoch
@@ -81,7 +81,7 @@ func selectFor(h cluster.Heritage) func(kv.Disk) (recovery.Selection, error) {
 				m.Seats[volume] = label.Seat
 			}
 		}
-		return recovery.Selection{
+		return datadir.Selection{
 			Manifest: wire.Encode(m), Buckets: []string{servicesBucket, triggersBucket, repo.PlansBucket}, Volumes: slices.Sorted(maps.Keys(m.Seats)),
 		}, nil
 	}

@@ -10,8 +10,8 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/testbed"
-	"github.com/osiris-hdb/osiris/recovery"
 )
 
 // No check at the start sees a changed value, so it must be an error when the record is read.
@@ -46,7 +46,7 @@ func TestADamagedRecordOfAnyKindIsRefusedByName(t *testing.T) {
 	} {
 		t.Run(bucket, func(t *testing.T) {
 			writeFile(t, path, sound)
-			db := must(recovery.Open(config.DataDir))
+			db := must(datadir.Open(config.DataDir))
 			testbed.Must(t, errors.Join(db.Update(func(tx *bbolt.Tx) error {
 				return tx.ForEach(func(name []byte, b *bbolt.Bucket) error {
 					if key, _ := b.Cursor().First(); bytes.HasSuffix(name, []byte(bucket)) {

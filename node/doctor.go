@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/disk"
 	"github.com/osiris-hdb/osiris/internal/doctor"
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/version"
-	"github.com/osiris-hdb/osiris/recovery"
 )
 
 const (
@@ -86,7 +86,7 @@ func (p *peer) serveCheckups() {
 func (p *peer) checkup(ctx context.Context) (doctor.Checkup, error) {
 	c := doctor.Checkup{Version: version.Running().Version, Undialed: map[string]string{}, Stuck: p.countStuck(), Backlogs: p.congestion.services()}
 	c.Disk, _ = disk.Measure(p.config.DataDir) // without a size, it is not judged
-	if refusal := p.space.Refusal(recovery.Low); refusal != nil {
+	if refusal := p.space.Refusal(datadir.Low); refusal != nil {
 		c.Refusal = refusal.Error()
 	}
 	triggers, _ := p.Triggers(ctx) // a peer that has handed over its seat has none
@@ -137,7 +137,7 @@ func (s *storeCheck) begin() (done <-chan struct{}) {
 }
 
 func (s *storeCheck) run() {
-	report, err := recovery.Check(s.peer.db)
+	report, err := datadir.Check(s.peer.db)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.outcome = (doctor.Store{Checked: err == nil, Size: report.Size}); refusedAs(err, api.CodeInvalid) {

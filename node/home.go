@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/flow"
 	"github.com/osiris-hdb/osiris/internal/ident"
@@ -17,7 +18,6 @@ import (
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/value"
 	"github.com/osiris-hdb/osiris/internal/wire"
-	"github.com/osiris-hdb/osiris/recovery"
 )
 
 // The calls by which any peer answers for instances that others hold.
@@ -67,7 +67,7 @@ func (p *peer) serveQueries() {
 
 func (p *peer) serveControl(name string, act func(*engine.Engine, homeRequest) (api.Receipt, error)) {
 	transport.Serve(p.host, name, func(ctx context.Context, from transport.PeerID, request homeRequest) (receipt, error) {
-		if err := cmp.Or(request.check(name), p.space.Refusal(recovery.Full)); err != nil {
+		if err := cmp.Or(request.check(name), p.space.Refusal(datadir.Full)); err != nil {
 			return receipt{}, err
 		}
 		var answer api.Receipt

@@ -10,7 +10,7 @@ import (
 	"go.etcd.io/bbolt"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/osiris-hdb/osiris/recovery"
+	"github.com/osiris-hdb/osiris/internal/datadir"
 )
 
 const everyTable = `
@@ -44,7 +44,7 @@ func TestAStoreStaysLevelUnderSteadyLoad(t *testing.T) {
 
 	count := func() (keys, pages int64) {
 		for _, n := range nodes {
-			keys += must(recovery.Check(n.peer.db)).Keys
+			keys += must(datadir.Check(n.peer.db)).Keys
 			must(0, n.peer.db.View(func(tx *bbolt.Tx) error { pages += tx.Size() / int64(os.Getpagesize()); return nil }))
 		}
 		return keys, pages

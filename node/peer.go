@@ -17,13 +17,13 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/driver"
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/seats"
 	"github.com/osiris-hdb/osiris/internal/telemetry"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
-	"github.com/osiris-hdb/osiris/recovery"
 	"github.com/osiris-hdb/osiris/repo"
 )
 
@@ -53,7 +53,7 @@ type peer struct {
 	host       *transport.Host
 	repo       cluster.Repo
 	links      *transport.Links
-	volumes    *recovery.Volumes
+	volumes    *datadir.Volumes
 	hosting    hosting
 	driver     *driver.Driver
 	registry   registry
@@ -99,7 +99,7 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	if err != nil {
 		return nil, err
 	}
-	fresh := !recovery.Exists(config.DataDir)
+	fresh := !datadir.Exists(config.DataDir)
 	if fresh && config.Bootstrap == (config.Join != "") {
 		return nil, api.Errorf(api.CodeInvalid, "the data folder %s holds no peer yet, so give one of --bootstrap, "+
 			"to found a cluster, and --join TICKET, with a ticket from `osiris invite` on a member", config.DataDir)
@@ -108,10 +108,10 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	p.sources.feeds, p.space = map[string]*feed{}, newSpace()
 	defer func() {
 		if err != nil {
-			err = recovery.Explain(config.DataDir, p.abandon(err, fresh))
+			err = datadir.Explain(config.DataDir, p.abandon(err, fresh))
 		}
 	}()
-	if p.db, err = recovery.Open(config.DataDir); err != nil {
+	if p.db, err = datadir.Open(config.DataDir); err != nil {
 		return nil, err
 	}
 	p.onClose(p.db.Close)
@@ -160,7 +160,7 @@ func (p *peer) abandon(cause error, fresh bool) error {
 	}
 	refusal, refused := errors.AsType[*api.Error](cause)
 	if fresh && p.db != nil && p.repo == nil && refused && refusal.Code != api.CodeUnavailable {
-		return errors.Join(cause, recovery.Discard(p.config.DataDir))
+		return errors.Join(cause, datadir.Discard(p.config.DataDir))
 	}
 	return cause
 }
@@ -197,7 +197,7 @@ func (p *peer) loadIdentity() (self identity, err error) {
 			return err
 		}
 		if stored := bucket.Get(identityKey); stored != nil {
-			return recovery.Unreadable(p.db, "the peer's identity", wire.Decode(stored, &self))
+			return datadir.Unreadable(p.db, "the peer's identity", wire.Decode(stored, &self))
 		}
 		self = identity{Key: transport.NewKey(), Token: rand.Text()}
 		return bucket.Put(identityKey, wire.Encode(self))
@@ -226,7 +226,7 @@ func (p *peer) shutdown(ctx context.Context) error {
 
 // pauseIfHindered has the calls of a peer that is stopping, or short of room, go to others.
 func (p *peer) pauseIfHindered(h *seats.Host) {
-	h.Pause(p.draining.Load() || p.space.Room() != recovery.Fine)
+	h.Pause(p.draining.Load() || p.space.Room() != datadir.Fine)
 }
 
 // await returns once a condition holds, the context ends or the seats stop.

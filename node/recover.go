@@ -8,21 +8,21 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/transport"
-	"github.com/osiris-hdb/osiris/recovery"
 	"github.com/osiris-hdb/osiris/repo"
 )
 
 // Recover is the work of `osiris recover` on a stopped peer's folder. Programs run that command.
 func Recover(ctx context.Context, dir string, approve func(cluster.Recovery) error) (err error) {
-	if !recovery.Exists(dir) {
+	if !datadir.Exists(dir) {
 		return api.Errorf(api.CodeInvalid, "the data folder %s holds no peer; name a surviving peer's with --data", dir)
 	}
 	p := &peer{}
-	if p.db, err = recovery.Open(dir); err != nil {
-		return recovery.Explain(dir, err)
+	if p.db, err = datadir.Open(dir); err != nil {
+		return datadir.Explain(dir, err)
 	}
-	defer func() { err = recovery.Explain(dir, errors.Join(err, p.db.Close())) }()
+	defer func() { err = datadir.Explain(dir, errors.Join(err, p.db.Close())) }()
 	self, err := p.loadIdentity()
 	if err != nil {
 		return err

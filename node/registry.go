@@ -13,12 +13,12 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/call"
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/seats"
 	"github.com/osiris-hdb/osiris/internal/service"
 	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/internal/trigger"
-	"github.com/osiris-hdb/osiris/recovery"
 )
 
 const servicesBucket, triggersBucket = "node/services", "node/triggers"
@@ -41,7 +41,7 @@ func (r *registry) open(p *peer, configured blocks) error {
 		bucket: triggersBucket, decode: trigger.Decode, stored: func(t *trigger.Trigger) source.Stored { return t.Stored },
 	}
 	load := func(tx *bbolt.Tx) error { return errors.Join(r.services.load(tx), r.triggers.load(tx)) }
-	if err := recovery.Load(p.db, "a registered block", load); err != nil {
+	if err := datadir.Load(p.db, "a registered block", load); err != nil {
 		return err
 	}
 	return r.store(configured)
@@ -52,7 +52,7 @@ func (r *registry) store(change blocks) error {
 		return errors.Join(r.services.write(tx, change.services), r.triggers.write(tx, change.triggers))
 	})
 	if err != nil {
-		return recovery.Explain(r.peer.config.DataDir, fmt.Errorf("store the registered blocks: %w", err))
+		return datadir.Explain(r.peer.config.DataDir, fmt.Errorf("store the registered blocks: %w", err))
 	}
 	return nil
 }

@@ -11,12 +11,12 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/osiris-hdb/osiris/internal/backup"
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/mirror"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
-	"github.com/osiris-hdb/osiris/recovery"
 	"github.com/osiris-hdb/osiris/repo"
 )
 
@@ -27,8 +27,8 @@ import (
 // nothing but the registered blocks, and is in no cluster.
 func Restore(ctx context.Context, dir string, from io.Reader, name string, onlyBlocks bool) (backup.Restored, error) {
 	r := restoration{onlyBlocks: onlyBlocks, result: backup.Restored{Processes: []string{}, Services: []string{}, Triggers: []string{}}}
-	err := recovery.Furnish(dir, func(draft string, db *bbolt.DB) error {
-		source, err := recovery.OpenBackup(from, name)
+	err := datadir.Furnish(dir, func(draft string, db *bbolt.DB) error {
+		source, err := datadir.OpenBackup(from, name)
 		if err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/courier"
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/driver"
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/kv"
@@ -20,7 +21,6 @@ import (
 	"github.com/osiris-hdb/osiris/internal/mirror"
 	"github.com/osiris-hdb/osiris/internal/seats"
 	"github.com/osiris-hdb/osiris/internal/wire"
-	"github.com/osiris-hdb/osiris/recovery"
 )
 
 const (
@@ -65,7 +65,7 @@ func (p *peer) startSeats(ctx context.Context) error {
 	var end context.CancelFunc
 	p.life, end = context.WithCancel(context.Background())
 	p.hosting.Store(&map[wire.Seat]*hosted{})
-	p.volumes = recovery.OpenVolumes(p.db)
+	p.volumes = datadir.OpenVolumes(p.db)
 	p.volumes.Update = p.update
 	p.links = p.host.Links(&sessions{p: p})
 	p.serveQueries()

@@ -5,13 +5,13 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/disk"
-	"github.com/osiris-hdb/osiris/recovery"
 )
 
 // space is the guard of the peer's disk.
 type space struct {
-	*recovery.Space
+	*datadir.Space
 	patience context.Context
 	// stopWaiting makes a commit that finds no room fail, so that a peer can stop on a full disk.
 	stopWaiting context.CancelFunc
@@ -23,21 +23,21 @@ func newSpace() (s space) {
 }
 
 func (p *peer) watchSpace() {
-	p.space.Space = recovery.WatchSpace(p.db, p.spaceChanged)
+	p.space.Space = datadir.WatchSpace(p.db, p.spaceChanged)
 	p.onClose(p.space.Close)
 }
 
 // spaceChanged must not block. It may be called before the peer's other parts exist.
-func (p *peer) spaceChanged(s *recovery.Space) {
+func (p *peer) spaceChanged(s *datadir.Space) {
 	p.driver.Post(p.pauseIfHindered)
 	free, wanted := s.Free()
 	log := p.log.With("folder", p.config.DataDir, "free", disk.Size(free))
 	switch s.Room() {
-	case recovery.Fine:
+	case datadir.Fine:
 		log.Info("the disk has room again, and new work is taken")
-	case recovery.Low:
+	case datadir.Low:
 		log.Warn("the disk is nearly full, so new work is refused until there is room", "wanted", disk.Size(wanted))
-	case recovery.Full:
+	case datadir.Full:
 		log.Error("the disk is full, so all work waits until there is room", "wanted", disk.Size(wanted))
 	}
 }

@@ -6,13 +6,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/seats"
 	"github.com/osiris-hdb/osiris/internal/telemetry"
 	"github.com/osiris-hdb/osiris/internal/version"
 	"github.com/osiris-hdb/osiris/internal/wire"
-	"github.com/osiris-hdb/osiris/recovery"
 )
 
 // configuredTracing only warns of the environment, which may be meant for other programs.
@@ -86,7 +86,7 @@ func (p *peer) state(ctx context.Context, store string) (state telemetry.State) 
 	}
 	if file, err := os.Stat(store); err == nil {
 		free, _ := p.space.Free()
-		state.Storage = &telemetry.Storage{Size: file.Size(), Free: free, Low: p.space.Room() != recovery.Fine}
+		state.Storage = &telemetry.Storage{Size: file.Size(), Free: free, Low: p.space.Room() != datadir.Fine}
 	}
 	asking.Wait()
 	return state
@@ -94,7 +94,7 @@ func (p *peer) state(ctx context.Context, store string) (state telemetry.State) 
 
 // measuredStore tells the telemetry of each commit.
 type measuredStore struct {
-	*recovery.Volumes
+	*datadir.Volumes
 	telemetry *telemetry.Recorder
 }
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/transport"
-	"github.com/osiris-hdb/osiris/recovery"
 	"github.com/osiris-hdb/osiris/repo/internal/backbone"
 	"github.com/osiris-hdb/osiris/repo/internal/planstore"
 )
@@ -66,7 +66,7 @@ func Restore(dir string, db *bbolt.DB, id transport.PeerID, h cluster.Heritage) 
 
 // StoredExpulsion says why the stopped peer in a folder is no longer a member, if it knows that it is not.
 func StoredExpulsion(dir string) (reason string, err error) {
-	err = recovery.Read(dir, func(db *bbolt.DB) error {
+	err = datadir.Read(dir, func(db *bbolt.DB) error {
 		member, err := loadMembership(db)
 		reason = map[fate]string{
 			left: "it has left its cluster", removed: "it was removed from its cluster", stranded: "the backbone was recovered without it",

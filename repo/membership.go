@@ -11,8 +11,8 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/wire"
-	"github.com/osiris-hdb/osiris/recovery"
 	"github.com/osiris-hdb/osiris/repo/internal/backbone"
 )
 
@@ -102,7 +102,7 @@ func (r *repo) found(ctx context.Context, intended backbone.Roster) error {
 }
 
 func loadMembership(db *bbolt.DB) (m membership, err error) {
-	err = recovery.Load(db, "the roster", func(tx *bbolt.Tx) error {
+	err = datadir.Load(db, "the roster", func(tx *bbolt.Tx) error {
 		if b := tx.Bucket(membershipBucket); b != nil {
 			return wire.Decode(b.Get(membershipKey), &m)
 		}

@@ -11,9 +11,9 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/backup"
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/disk"
 	"github.com/osiris-hdb/osiris/node"
-	"github.com/osiris-hdb/osiris/recovery"
 )
 
 // backedUp describes a backup that was written.
@@ -88,7 +88,7 @@ func (a *app) copyBackup(ctx context.Context, to io.Writer) (_ backup.Origin, si
 	defer from.Close()
 	counter := &countingWriter{to: to}
 	const name = "that the peer gave"
-	data, err := recovery.CheckBackup(io.TeeReader(from, counter), name)
+	data, err := datadir.CheckBackup(io.TeeReader(from, counter), name)
 	if err != nil {
 		return backup.Origin{}, 0, err
 	}
@@ -102,7 +102,7 @@ func (a *app) openBackup(ctx context.Context) (io.ReadCloser, error) {
 		return client.Backup(ctx)
 	}
 	dir, err := a.dataDir()
-	if err != nil || a.address() != "" || !recovery.Exists(dir) {
+	if err != nil || a.address() != "" || !datadir.Exists(dir) {
 		return nil, unreached
 	}
 	from, to := io.Pipe()

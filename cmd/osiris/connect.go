@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/osiris-hdb/osiris/internal/api"
-	"github.com/osiris-hdb/osiris/recovery"
+	"github.com/osiris-hdb/osiris/internal/datadir"
 )
 
 // address is the URL to use, or "" if the peer is found through its data folder. A flag of either
@@ -68,7 +68,7 @@ func (a *app) connect(ctx context.Context) (*api.Client, error) {
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		return nil, exitf(exitNoPeer, "the peer in %s is another user's: run this command with sudo, or as that user", dir)
-	case errors.Is(err, fs.ErrNotExist) && recovery.Exists(dir):
+	case errors.Is(err, fs.ErrNotExist) && datadir.Exists(dir):
 		return nil, exitf(exitNoPeer, "the peer in %s is not running, or not ready yet. To start it, %s", dir, restart)
 	case errors.Is(err, fs.ErrNotExist) && dir == packagedDataDir:
 		return nil, exitf(exitNoPeer, "no peer has run in %s. Set bootstrap or join in /etc/osiris/peer.hcl, and %s", dir, restart)

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"os"
 
-	"github.com/osiris-hdb/osiris/recovery"
+	"github.com/osiris-hdb/osiris/internal/datadir"
 )
 
 // packagedDataDir is that of the peer which the Debian package's unit runs.
@@ -15,7 +15,7 @@ const packagedDataDir = "/var/lib/osiris"
 // wrote to the folder as root would lock the peer's user out.
 func (a *app) meansPackagedPeer(ownDir string) bool {
 	named := cmp.Or(a.dataFlag, a.configFlag, os.Getenv("OSIRIS_DATA"), os.Getenv("OSIRIS_CONFIG"), os.Getenv("XDG_STATE_HOME"))
-	if named != "" || recovery.Exists(ownDir) {
+	if named != "" || datadir.Exists(ownDir) {
 		return false
 	}
 	_, err := os.Stat(packagedDataDir)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cli/render"
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/disk"
 	"github.com/osiris-hdb/osiris/internal/doctor"
 	"github.com/osiris-hdb/osiris/recovery"
@@ -65,14 +66,14 @@ func (a *app) doctor(ctx context.Context) error {
 // examineFolder returns the error of the connection if there is no peer's folder either.
 func (a *app) examineFolder(unreached error) error {
 	dir, err := a.dataDir()
-	if err != nil || !recovery.Exists(dir) {
+	if err != nil || !datadir.Exists(dir) {
 		return unreached
 	}
 	folder := doctor.Folder{Dir: dir, Up: a.suggest("up")}
 	folder.Disk, _ = disk.Measure(dir) // without a size, it is not judged
 	_, err = api.ReadEndpoint(dir)
 	folder.Endpoint = err == nil
-	reports, err := recovery.CheckFolder(dir)
+	reports, err := recovery.Check(dir)
 	for _, report := range reports {
 		folder.Store.Size += report.Size
 	}

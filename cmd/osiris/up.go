@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/value"
 	"github.com/osiris-hdb/osiris/node"
-	"github.com/osiris-hdb/osiris/recovery"
 )
 
 type upFlags struct {
@@ -102,7 +102,7 @@ func (a *app) peerConfig(f *upFlags, paths []string) (config node.Config, err er
 		}
 	}
 	ticket, err := readArgument(config.Join)
-	if err != nil && !recovery.Exists(config.DataDir) { // a member's ticket file may be long gone
+	if err != nil && !datadir.Exists(config.DataDir) { // a member's ticket file may be long gone
 		return config, usagef("--join: %w", err)
 	}
 	if text, err := value.ToUTF8(ticket); err == nil { // PowerShell's > writes UTF-16

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/osiris-hdb/osiris/internal/call"
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/plan"
@@ -16,7 +17,6 @@ import (
 	"github.com/osiris-hdb/osiris/internal/seats"
 	"github.com/osiris-hdb/osiris/internal/testbed"
 	"github.com/osiris-hdb/osiris/process"
-	"github.com/osiris-hdb/osiris/recovery"
 )
 
 // alone is a cluster of one seat, which provides every service.
@@ -31,7 +31,7 @@ func (alone) Fresh(seating.Peer) bool                   { return true }
 
 // gated is a real store whose commits, once it is armed, each wait for the test's verdict.
 type gated struct {
-	*recovery.Volumes
+	*datadir.Volumes
 	armed    atomic.Bool
 	arrived  chan []kv.Write
 	verdicts chan error
@@ -58,12 +58,12 @@ type rig struct {
 var errDiskFull = errors.New("disk full")
 
 func newRig(t *testing.T) *rig {
-	db, err := recovery.Open(t.TempDir())
+	db, err := datadir.Open(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
 	r := &rig{Driver: New(), stopped: make(chan error, 1)}
-	r.store = &gated{Volumes: recovery.OpenVolumes(db), arrived: make(chan []kv.Write, 1), verdicts: make(chan error)}
+	r.store = &gated{Volumes: datadir.OpenVolumes(db), arrived: make(chan []kv.Write, 1), verdicts: make(chan error)}
 	if r.plan, err = process.Call("work"); err != nil {
 		t.Fatal(err)
 	}

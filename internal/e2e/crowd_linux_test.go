@@ -50,13 +50,16 @@ func BenchmarkCrowd(b *testing.B) {
 			b.ReportMetric(c.join(size).Seconds(), "join-s")
 			b.ReportMetric(c.connections(), "conns-joined")
 			c.provide()
-			var took []time.Duration
+			var reached, returned []time.Duration
 			for version := range deploys {
-				took = append(took, c.deploy(version+1))
+				reach, answer := c.deploy(version + 1)
+				reached, returned = append(reached, reach), append(returned, answer)
 			}
-			slices.Sort(took)
-			b.ReportMetric(took[deploys/2].Seconds()*1000, "deploy-ms")
-			b.ReportMetric(took[deploys-1].Seconds()*1000, "deploy-max-ms")
+			for name, took := range map[string][]time.Duration{"reached": reached, "returned": returned} {
+				slices.Sort(took)
+				b.ReportMetric(took[deploys/2].Seconds()*1000, name+"-ms")
+				b.ReportMetric(took[deploys-1].Seconds()*1000, name+"-max-ms")
+			}
 
 			c.work(window / 3) // the home subscribes, and sessions open
 			time.Sleep(window * 2 / 3)
@@ -125,23 +128,37 @@ func (c *crowd) provide() {
 	}
 }
 
-// deploy returns how long that took. By then every subscriber must hold the version.
-func (c *crowd) deploy(version int) time.Duration {
+// deploy returns the time until every subscriber was seen with the version, and until the deploy
+// returned, for which they also fetch the provider lists that the version makes them need.
+func (c *crowd) deploy(version int) (reached, returned time.Duration) {
 	text := "process \"chain\" {\n"
 	for step := range crowdSteps {
 		text += fmt.Sprintf("step \"s%[1]d\" {\nservice = \"echo%[1]d\"\ninput = { version = %d }\n}\n", step, version)
 	}
 	began := time.Now()
-	_, err := c.ordinary[0].client.Deploy(c.b.Context(), []api.File{{Name: "chain.hcl", Text: text + "}\n"}})
-	testbed.Must(c.b, err)
-	took := time.Since(began)
+	var deploying errgroup.Group
+	var done atomic.Bool
+	deploying.Go(func() error {
+		defer done.Store(true)
+		_, err := c.ordinary[0].client.Deploy(c.b.Context(), []api.File{{Name: "chain.hcl", Text: text + "}\n"}})
+		returned = time.Since(began)
+		return err
+	})
 	for _, p := range c.ordinary {
-		replica, err := p.client.Replica(c.b.Context())
-		if testbed.Must(c.b, err); len(replica.Fragments) != 1 || replica.Fragments[0].Version != version {
-			c.b.Fatalf("version %d is deployed, and %s holds %+v", version, p.name, replica.Fragments)
-		}
+		testbed.Eventually(c.b, p.name+" has the version", func() bool {
+			due := done.Load()
+			replica, err := p.client.Replica(c.b.Context())
+			testbed.Must(c.b, err)
+			has := len(replica.Fragments) == 1 && replica.Fragments[0].Version == version
+			if due && !has {
+				c.b.Fatalf("the deploy of version %d returned %v, and %s holds %+v", version, deploying.Wait(), p.name, replica.Fragments)
+			}
+			return has
+		})
 	}
-	return took
+	reached = time.Since(began)
+	testbed.Must(c.b, deploying.Wait())
+	return reached, returned
 }
 
 // work runs instances from one home for a while, and returns the number of their steps.

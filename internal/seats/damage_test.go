@@ -6,10 +6,10 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/testbed"
 	"github.com/osiris-hdb/osiris/internal/testbed/garble"
-	"github.com/osiris-hdb/osiris/recovery"
 )
 
 type stored struct {
@@ -29,7 +29,7 @@ func (r *rig) records() (all []stored) {
 
 // FuzzStoredRecords replaces or removes a record of a peer, which must go on or stop with a clear error.
 func FuzzStoredRecords(f *testing.F) {
-	db, err := recovery.Open(f.TempDir())
+	db, err := datadir.Open(f.TempDir())
 	testbed.Must(f, err)
 	f.Cleanup(func() { db.Close() })
 	r, seeded := newRig(f), map[byte]bool{}
@@ -54,7 +54,7 @@ func FuzzStoredRecords(f *testing.F) {
 		}
 		r.disks[1].Apply([]kv.Change{{Volume: record.volume, Writes: []kv.Write{record.Write}}})
 		r.unstorable = func() { t.Skip("the peer stops with the error of its commit") }
-		err := recovery.View(db, func(*bbolt.Tx) error { // as a driver runs its host
+		err := datadir.View(db, func(*bbolt.Tx) error { // as a driver runs its host
 			err := r.open(1)
 			if err == nil {
 				r.run(12)

@@ -16,8 +16,8 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/transport"
-	"github.com/osiris-hdb/osiris/recovery"
 )
 
 // Config is what a Backbone needs.
@@ -83,7 +83,7 @@ func (b *Backbone) Start(ctx context.Context) error {
 	roster := b.Roster()
 	if self, _ := roster.Find(b.Host.ID()); !b.Eligible && self.Role == Outside {
 		return nil
-	} else if err := recovery.RequireLog(b.Dir); err != nil && self.Role == Voter {
+	} else if err := datadir.RequireLog(b.Dir); err != nil && self.Role == Voter {
 		return err
 	}
 	if err := b.serve(false); err != nil {

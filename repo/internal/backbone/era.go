@@ -9,7 +9,7 @@ import (
 
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 
-	"github.com/osiris-hdb/osiris/recovery"
+	"github.com/osiris-hdb/osiris/internal/datadir"
 )
 
 // These are named by Raft.
@@ -69,8 +69,8 @@ func (b *Backbone) followEra() {
 }
 
 // openLog opens the log of an era, in place of any earlier one's.
-func openLog(dir string, era uint64) (*recovery.Log, error) {
-	logs, err := recovery.OpenLog(dir)
+func openLog(dir string, era uint64) (*datadir.Log, error) {
+	logs, err := datadir.OpenLog(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func openLog(dir string, era uint64) (*recovery.Log, error) {
 }
 
 // wipe leaves a sound folder after each step. It stores the era last, so after a crash it is done again.
-func wipe(dir string, logs *recovery.Log, era uint64) error {
+func wipe(dir string, logs *datadir.Log, era uint64) error {
 	if err := logs.DeleteRange(0, math.MaxUint64); err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func wipe(dir string, logs *recovery.Log, era uint64) error {
 }
 
 // number returns 0 for a key that was never set.
-func number(logs *recovery.Log, key []byte) (uint64, error) {
+func number(logs *datadir.Log, key []byte) (uint64, error) {
 	value, err := logs.GetUint64(key)
 	if errors.Is(err, raftboltdb.ErrKeyNotFound) {
 		return 0, nil

@@ -10,8 +10,8 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/transport"
-	"github.com/osiris-hdb/osiris/recovery"
 )
 
 const (
@@ -107,12 +107,12 @@ func (s *Salvage) replay() (err error) {
 	return err
 }
 
-func (s *Salvage) open() (*recovery.Log, *raft.FileSnapshotStore, error) {
+func (s *Salvage) open() (*datadir.Log, *raft.FileSnapshotStore, error) {
 	snapshots, err := raft.NewFileSnapshotStoreWithLogger(s.dir, keptSnapshots, hclog.NewNullLogger())
 	if err != nil {
 		return nil, nil, err
 	}
-	logs, err := recovery.OpenLog(s.dir)
+	logs, err := datadir.OpenLog(s.dir)
 	return logs, snapshots, err
 }
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
-	"github.com/osiris-hdb/osiris/recovery"
 )
 
 const (
@@ -31,7 +31,7 @@ const (
 // server is this peer's Raft.
 type server struct {
 	raft   *raft.Raft
-	logs   *recovery.Log
+	logs   *datadir.Log
 	era    uint64
 	ctx    context.Context
 	cancel context.CancelFunc

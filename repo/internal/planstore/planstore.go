@@ -12,9 +12,9 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/wire"
-	"github.com/osiris-hdb/osiris/recovery"
 )
 
 // Bucket is the part of a peer's store that holds its plans.
@@ -53,7 +53,7 @@ func Open(db *bbolt.DB) (*Store, error) {
 		return b.ForEach(func(hash, data []byte) error {
 			p, err := plan.Decode(data)
 			if err != nil {
-				return recovery.Unreadable(db, fmt.Sprintf("the plan %s", hash), err)
+				return datadir.Unreadable(db, fmt.Sprintf("the plan %s", hash), err)
 			}
 			s.plans[p.Hash] = newEntry(p)
 			return nil

@@ -1,4 +1,4 @@
-package recovery
+package datadir
 
 import (
 	"encoding/binary"
@@ -15,8 +15,8 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/datadir/internal/pages"
 	"github.com/osiris-hdb/osiris/internal/wire"
-	"github.com/osiris-hdb/osiris/recovery/internal/pages"
 )
 
 // Report describes a file in which a check found no fault.

@@ -1,7 +1,6 @@
-// Package recovery keeps a peer's durable state in its data folder, from which it resumes after a crash.
-//
-// It is a part of package node, and its signatures use types that only Osiris can name.
-package recovery
+// Package datadir keeps a peer's durable state in its data folder, from which it resumes after a crash:
+// the seats' store and the backbone's log, with their checks, backups and room on the disk.
+package datadir
 
 import (
 	"encoding/binary"
