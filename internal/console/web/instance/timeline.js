@@ -109,6 +109,7 @@ export function timeline(until, onChoose) {
   /** @param {Bar} bar */
   function drawBar({ step, left, right, y, label, labelAt }) {
     return svg('g', { class: ['bar', stepTone(step), stepId(step) === chosen && 'chosen'], onclick: () => onChoose(step) },
+      svg('path', { class: 'gap', d: `M${labelAt} ${y}H${left}v${roomy.bar}H${labelAt}z` }), // so that a click between the two counts
       svg('rect', { x: left + 0.5, y, width: right - left, height: roomy.bar, rx: 4 }),
       svg('text', { x: labelAt, y: y + 14 }, label),
       svg('title', {}, `${[...step.path ?? [], stepName(step)].join(' › ')}: ${step.status}`));
