@@ -1,7 +1,7 @@
 // Package driver runs a peer's seats on a real clock and store.
 //
 // One goroutine feeds the host. Another commits its changes while the next ones gather, so commits
-// group by themselves under load and wait for no timer when there is none.
+// group by themselves under load. Only the commit after a large one waits for a timer.
 package driver
 
 import (
@@ -23,6 +23,14 @@ const turnEvents = 512
 
 // maxLinger bounds the turns for which a commit is put off.
 const maxLinger = 4
+
+// A commit costs CPU whatever its size, so a busy peer does more with fewer of them. After a commit of
+// more than unpacedWrites, the next one begins no sooner than pacePerWrite later for each further write.
+const (
+	unpacedWrites = 32
+	pacePerWrite  = 70 * time.Microsecond
+	maxPace       = 10 * time.Millisecond
+)
 
 // ErrStopped is the answer of a driver that has stopped.
 var ErrStopped = errors.New("the peer's seats have stopped")
@@ -175,6 +183,7 @@ type loop struct {
 	committed chan error
 	lingering bool
 	lingered  int
+	notBefore time.Time // of the next commit
 }
 
 func (l *loop) view(use func(now time.Time)) error {
@@ -204,23 +213,32 @@ func (l *loop) turn(landed bool, events []Event) error {
 		}
 		if l.lingering = l.host.Launching() && l.lingered < maxLinger; l.lingering {
 			l.lingered++
-		} else {
-			l.lingered, changes = 0, l.host.Cut()
+		} else if l.lingered = 0; time.Until(l.notBefore) <= 0 {
+			changes = l.host.Cut()
 		}
 		effects = l.host.Effects()
 	})
 	if len(changes) > 0 {
+		l.notBefore = time.Now().Add(pace(changes))
 		l.commits <- changes
 	}
 	l.Effects(effects)
 	return err
 }
 
+func pace(changes []kv.Change) time.Duration {
+	paced := -unpacedWrites
+	for _, change := range changes {
+		paced += len(change.Writes)
+	}
+	return min(maxPace, time.Duration(paced)*pacePerWrite)
+}
+
 // sleep returns how long the loop may wait for an event. It looks at the clock every second at
 // least, because that may be set, or the machine may have been asleep.
 func (l *loop) sleep() time.Duration {
 	if deadline, ok := l.host.Deadline(); ok {
-		return min(time.Second, time.Until(deadline))
+		return min(time.Second, max(time.Until(deadline), time.Until(l.notBefore)))
 	}
 	return time.Second
 }

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/datadir"
@@ -137,6 +139,26 @@ func TestEventsDuringACommitShareTheNext(t *testing.T) {
 	if err := <-r.stopped; !errors.Is(err, errDiskFull) {
 		t.Errorf("the driver stopped with %v", err)
 	}
+}
+
+func TestOnlyALargeCommitPutsOffTheNext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		r.store.armed.Store(false)
+		defer r.Stop()
+		for starts, want := range map[int]time.Duration{1: 0, 2: 0, 500: maxPace} {
+			testbed.Must(t, r.Do(t.Context(), 1, func(e *engine.Engine) {
+				for range starts {
+					r.start(e)
+				}
+			}))
+			began := time.Now()
+			testbed.Must(t, r.Do(t.Context(), 1, r.start))
+			if waited := time.Since(began); waited != want {
+				t.Errorf("after %d starts the next waited %v, want %v", starts, waited, want)
+			}
+		}
+	})
 }
 
 // late is a context that holds up whoever is about to wait on it, as a busy scheduler can.
