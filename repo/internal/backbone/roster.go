@@ -3,6 +3,7 @@ package backbone
 import (
 	"regexp"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/seating"
@@ -86,16 +87,19 @@ func (r Roster) Voters() []transport.PeerID {
 	return voters
 }
 
-var validName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]{0,62}$`)
+// The length is checked apart, since a counted repeat of these classes compiles to 2 MiB.
+var validName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]*$`)
+
+const maxNameLength = 63
 
 // CheckName refuses a name that would be awkward in a command, a header or a table.
 func CheckName(name string) *api.Error {
 	switch {
 	case name == "":
 		return api.Errorf(api.CodeInvalid, "a new peer needs a name; give it one with --name")
-	case !validName.MatchString(name):
+	case utf8.RuneCountInString(name) > maxNameLength || !validName.MatchString(name):
 		return api.Errorf(api.CodeInvalid,
-			"%.80q cannot name a peer; give --name up to 63 letters, digits, dots, dashes and underscores, beginning with a letter or digit", name)
+			"%.80q cannot name a peer; give --name up to %d letters, digits, dots, dashes and underscores, beginning with a letter or digit", name, maxNameLength)
 	}
 	return nil
 }
