@@ -4,12 +4,18 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"os/exec"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/osiris-hdb/osiris/internal/testbed"
 )
 
 // stamping is a service that changes its input all over, since a store keeps equal parts of values only once.
@@ -33,12 +39,36 @@ func document(size int) []byte {
 	return fmt.Appendf(nil, `{"file":"%s"}`, base64.StdEncoding.EncodeToString(file))
 }
 
+// stampingTicket is set for a copy of the test binary that is to be one peer of BenchmarkLarge.
+const stampingTicket = "OSIRIS_TEST_STAMPING_TICKET"
+
+// spawnStamping starts a peer in a process of its own. In one process, each peer's garbage would
+// stop all five.
+func spawnStamping(b *testing.B, name byte, home *Node) {
+	cmd := exec.Command(os.Args[0], "-test.run=none", "-test.bench=BenchmarkLarge", string(name))
+	cmd.Env = append(os.Environ(), stampingTicket+"="+must(home.Invite(b.Context(), time.Hour)), "TMPDIR="+b.TempDir())
+	process := testbed.Start(b, string(name), cmd)
+	testbed.Eventually(b, "the peer is ready", func() bool { return strings.Contains(process.Output(), "stamping\n") })
+}
+
+// serveStamping is the other end of spawnStamping. It runs until it is killed.
+func serveStamping(b *testing.B, name, ticket string) {
+	config := loopback(b, name, nil, stamping(name[0]))
+	config.Bootstrap, config.Join = false, ticket
+	start(b, config)
+	fmt.Println("stamping")
+	select {}
+}
+
 // BenchmarkLarge passes large values through five peers. Small instances take the same way at 100 a
 // second: alone, then beside one large instance after another, without pause.
 func BenchmarkLarge(b *testing.B) {
+	if ticket := os.Getenv(stampingTicket); ticket != "" {
+		serveStamping(b, flag.Arg(0), ticket)
+	}
 	home := start(b, loopback(b, "a", nil, stamping('a')))
 	for _, peer := range []byte("bcde") {
-		start(b, loopback(b, string(peer), home, stamping(peer)))
+		spawnStamping(b, peer, home)
 	}
 	deploy(b, home, chainOf("p", "bcdea", "LAST"))
 	small := document(200)
@@ -49,9 +79,7 @@ func BenchmarkLarge(b *testing.B) {
 	for _, kib := range []int{100, 1024} {
 		b.Run(fmt.Sprint(kib, "KiB"), func(b *testing.B) {
 			large := document(kib << 10)
-			began := cpuTime()
 			alone := smalls()
-			ofSmalls := cpuTime() - began
 			var beside latencies
 			done, stop := closedLoop(1, func() { completeAs(b, home, "p", stamp(slices.Clone(large))) })
 			for b.Loop() {
@@ -60,7 +88,6 @@ func BenchmarkLarge(b *testing.B) {
 			stop()
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(float64(done.Load())*float64(kib)/1024/b.Elapsed().Seconds(), "MiB/s")
-			b.ReportMetric((cpuTime()-began-time.Duration(1+b.N)*ofSmalls).Seconds()*1000/float64(done.Load()), "cpu-ms/large")
 			b.ReportMetric(alone.ms(50), "alone-p50-ms")
 			b.ReportMetric(beside.ms(50)/alone.ms(50), "p50-times")
 			b.ReportMetric(alone.ms(99), "alone-p99-ms")

@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -27,6 +28,7 @@ import (
 const (
 	crowdSteps   = 5
 	crowdClients = 16
+	crowdPoll    = 50 * time.Millisecond
 )
 
 // crowd is a cluster of many processes, as `osiris up` makes it by default.
@@ -144,20 +146,24 @@ func (c *crowd) deploy(version int) (reached, returned time.Duration) {
 		returned = time.Since(began)
 		return err
 	})
+	var asking errgroup.Group // all at once, or the time would be that of asking them in turn
 	for _, p := range c.ordinary {
-		testbed.Eventually(c.b, p.name+" has the version", func() bool {
-			due := done.Load()
-			replica, err := p.client.Replica(c.b.Context())
-			testbed.Must(c.b, err)
-			has := len(replica.Fragments) == 1 && replica.Fragments[0].Version == version
-			if due && !has {
-				c.b.Fatalf("the deploy of version %d returned %v, and %s holds %+v", version, deploying.Wait(), p.name, replica.Fragments)
+		asking.Go(func() error {
+			for range time.Tick(crowdPoll) {
+				due := done.Load()
+				replica, err := p.client.Replica(c.b.Context())
+				if err != nil || len(replica.Fragments) == 1 && replica.Fragments[0].Version == version {
+					return err
+				} else if due {
+					break
+				}
 			}
-			return has
+			return fmt.Errorf("the deploy of version %d has returned, and %s lacks it", version, p.name)
 		})
 	}
+	missed := asking.Wait()
 	reached = time.Since(began)
-	testbed.Must(c.b, deploying.Wait())
+	testbed.Must(c.b, errors.Join(deploying.Wait(), missed))
 	return reached, returned
 }
 
