@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -28,6 +29,7 @@ type turns struct {
 	writing sync.Mutex
 	failure error         // of a write, after which the file may not be as bbolt believes
 	took    time.Duration // the last commit
+	commits atomic.Uint64 // that have asked for a turn
 }
 
 // Stage writes a large value ahead of the commit that will hold it, in short turns between other
@@ -38,8 +40,12 @@ func (v *Volumes) Stage(value []byte) {
 	}
 	v.staging.Lock()
 	defer v.staging.Unlock()
+	commits := v.commits.Load()
 	for pieces := slices.Collect(cut(value)); len(pieces) > 0; runtime.Gosched() {
-		pieces = v.stageSome(pieces)
+		began := time.Now()
+		if pieces = v.stageSome(pieces); v.commits.Load() != commits {
+			time.Sleep(time.Since(began)) // others want the store too, so they get half of its time
+		}
 	}
 }
 
@@ -67,6 +73,7 @@ func (v *Volumes) stageSome(pieces [][]byte) (rest [][]byte) {
 
 // commitInTurn also lets go of what was staged long ago.
 func (v *Volumes) commitInTurn(write func(*bbolt.Tx) error) error {
+	v.commits.Add(1)
 	v.writing.Lock()
 	defer v.writing.Unlock()
 	if v.failure != nil {
