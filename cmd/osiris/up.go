@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -125,6 +126,8 @@ func parseLabels(pairs []string) (map[string]string, error) {
 }
 
 func (a *app) up(ctx context.Context, config node.Config) error {
+	// Go's own exit code for a panic is 2, which tells a service manager that no restart would help.
+	debug.SetTraceback("crash")
 	running, stop := interruptible(ctx)
 	defer stop()
 	peer, err := node.Start(running, config)

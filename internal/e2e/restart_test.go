@@ -27,6 +27,15 @@ process "relay" {
   }
 }`
 
+// The Debian package's unit restarts a peer unless it has exited with 0 or 2.
+func TestACrashDoesNotPassForWrongSettings(t *testing.T) {
+	a := newCluster(t).add("a")
+	a.Signal(syscall.SIGABRT) // the runtime takes it as it takes a fatal error
+	const bySignal = -1
+	equal(t, "the exit code", a.Wait(), bySignal)
+	equal(t, "the log has the stacks", strings.Contains(a.Output(), "goroutine "), true)
+}
+
 func TestQueuedCallsResumeAfterKill(t *testing.T) {
 	c := newCluster(t)
 	home, provider := c.add("home", "first"), c.add("provider")
