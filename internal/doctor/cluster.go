@@ -90,8 +90,11 @@ func (e Evidence) network(x *exam) string {
 
 func (e Evidence) backbone(x *exam) string {
 	var voters, absent []string
-	leader := ""
+	leader, alive := "", 0
 	for _, p := range e.Peers {
+		if e.alive(p.Name) {
+			alive++
+		}
 		if p.Leader {
 			leader = p.Name
 		}
@@ -112,7 +115,7 @@ func (e Evidence) backbone(x *exam) string {
 		x.find(api.Problem, "no_leader", remedy{
 			"An election takes seconds. If this lasts, mend the network or the disks of the voters. Ask again with:", "osiris doctor",
 		}, "Enough voters are up, but no leader answers. %s", halted)
-	case len(voters) < seating.FailoverPeers && len(e.Peers) >= seating.FailoverPeers:
+	case len(voters) < seating.FailoverPeers && alive >= seating.FailoverPeers:
 		x.find(api.Warning, "few_voters", remedy{
 			"Three peers must be up and willing to vote. Restart those that have --backbone=false with their other flags and:", "osiris up --backbone=true",
 		}, "Of %d peers only %s can vote, so the backbone does not survive the loss of one.", len(e.Peers), list(voters))

@@ -92,6 +92,10 @@ func TestEachFindingOfACluster(t *testing.T) {
 		}, "problem:peer_down problem:peer_down problem:no_quorum problem:dead_primary", "{services unchecked"},
 		{"election", func(e *Evidence) { e.Peers[0].Leader = false }, "problem:no_leader", "3 of 3 voters"},
 		{"one voter", func(e *Evidence) { e.Peers[1].Backbone, e.Peers[2].Backbone = false, false }, "warning:few_voters", "only a can vote"},
+		{"recovered", func(e *Evidence) {
+			e.kill("b", "c")
+			e.Peers[1].Backbone, e.Peers[2].Backbone = false, false
+		}, "problem:peer_down problem:peer_down problem:providers_down problem:dead_primary", "1 of 1 voter up"},
 		{"clock ahead", edit("b", func(c *Checkup) { c.Offset = 5 * time.Second }), "warning:clock_skew", "of b is 5s ahead"},
 		{"slow answer", edit("b", func(c *Checkup) { c.Offset, c.Slack = 3*time.Second, 2*time.Second }), "", "3s apart"},
 		{"own clock", func(e *Evidence) {
