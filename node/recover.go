@@ -19,7 +19,9 @@ func Recover(ctx context.Context, dir string, approve func(cluster.Recovery) err
 		return api.Errorf(api.CodeInvalid, "the data folder %s holds no peer; name a surviving peer's with --data", dir)
 	}
 	p := &peer{}
-	if p.db, err = datadir.Open(dir); err != nil {
+	if p.db, err = datadir.Open(dir); refusedAs(err, api.CodeConflict) {
+		return api.Errorf(api.CodeConflict, "the data folder %s is in use; stop its peer, leave the others running, and recover it then", dir)
+	} else if err != nil {
 		return datadir.Explain(dir, err)
 	}
 	defer func() { err = datadir.Explain(dir, errors.Join(err, p.db.Close())) }()

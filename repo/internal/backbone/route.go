@@ -25,7 +25,7 @@ var (
 
 	// ErrNoLeader says that no leader answered.
 	ErrNoLeader = api.Errorf(api.CodeUnavailable,
-		"the backbone does not answer: more than half of its voters must be up and in reach; `osiris peers` shows which are down")
+		"the backbone does not answer: more than half of its voters must be up and in reach; `osiris doctor` says which are down, and what to do if they cannot come back")
 )
 
 // Route is a request that only the leader answers, and that is safe to repeat.
