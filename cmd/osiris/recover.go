@@ -36,7 +36,7 @@ they hold, says what it will do and what may be lost, and asks before it does so
 quorum is not lost, or if a peer in reach holds more of the log.
 
 Then start the peer. The others follow it, and "osiris peer remove" drops the dead.`,
-		Example: `  osiris recover --data /var/lib/osiris`,
+		Example: "  osiris recover\n  sudo -u osiris osiris recover --data /var/lib/osiris",
 		Args:    cobra.NoArgs,
 		RunE:    func(command *cobra.Command, _ []string) error { return a.recoverBackbone(command.Context(), yes) },
 	}

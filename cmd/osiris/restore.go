@@ -28,8 +28,8 @@ peer, instances in flight resume, and work done since the backup may be done aga
 end as lost.
 
 To replace a peer of a cluster that still lives, use --registrations, and join that cluster.`,
-		Example: `  osiris restore office.backup --data /var/lib/osiris
-  gunzip < office.backup.gz | osiris restore - --data /var/lib/osiris`,
+		Example: `  osiris restore office.backup --data restored
+  gunzip < office.backup.gz | sudo -u osiris osiris restore - --data /var/lib/osiris`,
 		Args: takes("FILE"),
 		RunE: func(command *cobra.Command, args []string) error {
 			return a.restore(command.Context(), args[0], onlyBlocks)
