@@ -80,7 +80,7 @@ func (a *app) connect(ctx context.Context) (*api.Client, error) {
 	}
 	client := api.NewClient(endpoint)
 	if err := client.Health(ctx); err != nil {
-		return nil, exitf(exitNoPeer, "%w\nA peer ran in %s, but seems to have stopped. To start it again, %s", err, dir, restart)
+		return nil, exitf(exitNoPeer, "%w\nA peer ran in %s, but has stopped or is frozen. To start it again, %s", err, dir, restart)
 	}
 	return client, nil
 }
