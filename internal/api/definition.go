@@ -130,25 +130,25 @@ func (v Validation) filled() Validation {
 func (s *server) definitionRoutes() []route {
 	name := textParam("name", "The process.")
 	return []route{{
-		line: "GET /v1/processes/{name}/versions", id: "listVersions", handle: s.versions,
+		line: "GET /v1/processes/{name}/versions", id: "listVersions", needs: viewer, handle: s.versions,
 		summary: "List the versions of a process",
 		params:  []param{name},
 		answer:  Versions{}, answers: "All that were deployed, also after an undeploy.",
 		refusals: when{CodeNotFound: "No such process was ever deployed."},
 	}, {
-		line: "GET /v1/processes/{name}/versions/{version}", id: "getVersion", handle: s.definition,
+		line: "GET /v1/processes/{name}/versions/{version}", id: "getVersion", needs: viewer, handle: s.definition,
 		summary: "Get one version of a process",
 		params:  []param{name, countParam("version", "Its number.")},
 		answer:  Definition{}, answers: "Its source, inputs and graph. The graph's ranges are in `source`.",
 		refusals: when{CodeNotFound: "There is no such process or version."},
 	}, {
-		line: "GET /v1/instances/{id}/definition", id: "getInstanceDefinition", handle: s.definitionOf,
+		line: "GET /v1/instances/{id}/definition", id: "getInstanceDefinition", needs: viewer, handle: s.definitionOf,
 		summary: "Get the definition that an instance runs on",
 		params:  []param{idParam},
 		answer:  Definition{}, answers: "Its source, inputs and graph, also if it is not deployed.",
 		refusals: when{CodeNotFound: noInstance + " Or it has not begun, or its undeployed definition is no longer kept."},
 	}, {
-		line: "POST /v1/validate", id: "validateFile", handle: s.validate,
+		line: "POST /v1/validate", id: "validateFile", needs: viewer, handle: s.validate,
 		summary: "Check an HCL file",
 		about:   "Checks its processes, services and triggers, and adds the warnings of a deploy. It changes nothing, and reads no file or variable of the peer.",
 		body:    fileBody{}, answer: Validation{}, answers: "What the peer makes of it, with or without errors.",

@@ -50,6 +50,9 @@ func byPath(table []section) map[string]methods {
 	paths := map[string]methods{}
 	for _, section := range table {
 		for _, route := range section.routes {
+			if route.needs == "" {
+				panic("the route " + route.line + " does not say which role it needs")
+			}
 			if method, path := route.split(); route.handle != nil {
 				if paths[path] == nil {
 					paths[path] = methods{}
