@@ -134,7 +134,7 @@ func (p *peer) run(run engine.Run) {
 		})
 		p.tasks.Done()
 	}
-	if s := p.registry.services.get(run.Service); s != nil {
+	if s := p.registry.service(run.Service); s != nil {
 		p.runs[id] = s.Start(run.Request, done)
 	} else {
 		done(call.Outcome{Kind: call.Unavailable, Code: call.CodeNoProvider, Message: "the service was unregistered"})

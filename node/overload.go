@@ -106,7 +106,7 @@ func (p *peer) overloaded(process *plan.Process) error {
 	if len(c.own)+len(c.reports) == 0 {
 		return nil
 	}
-	for _, service := range process.Services() {
+	for _, service := range process.Called() {
 		if c.own[service] {
 			return backlogFull(service, p.repo.Self().Name)
 		}

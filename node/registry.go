@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,11 +30,12 @@ type registry struct {
 	changing sync.Mutex // keeps the store, the engine and the cluster in the same order
 	services shelf[service.Service]
 	triggers shelf[trigger.Trigger]
+	builtins map[string]*service.Service
 }
 
 // open loads the stored blocks, and adds those that the peer is started with.
 func (r *registry) open(p *peer, configured blocks) error {
-	r.peer = p
+	r.peer, r.builtins = p, p.builtinServices()
 	r.services = shelf[service.Service]{
 		bucket: servicesBucket, decode: service.Decode, stored: func(s *service.Service) source.Stored { return s.Stored },
 	}
@@ -57,9 +59,14 @@ func (r *registry) store(change blocks) error {
 	return nil
 }
 
+// service returns a registered or built-in service, or nil.
+func (r *registry) service(name string) *service.Service {
+	return cmp.Or(r.services.get(name), r.builtins[name])
+}
+
 // provided returns the blocks as the seats take them.
 func (r *registry) provided() (services []engine.Service, triggers []engine.Trigger) {
-	for _, s := range r.services.sorted() {
+	for _, s := range slices.AppendSeq(r.services.sorted(), maps.Values(r.builtins)) {
 		services = append(services, engine.Service{Name: s.Offer.Service, Concurrency: s.Offer.Concurrency, Interval: s.Interval})
 	}
 	for _, t := range r.triggers.sorted() {

@@ -16,6 +16,8 @@ import (
 	"github.com/osiris-hdb/osiris/internal/value"
 )
 
+const codeBadInput = "bad_input"
+
 // Service is a Go function that a peer provides. Func makes one.
 type Service struct {
 	Concurrency int               // how many calls run at once; by default 64
@@ -63,7 +65,7 @@ func Func[In, Out any](name string, fn func(context.Context, In) (Out, error)) S
 		if raw, ok := any(&input).(*json.RawMessage); ok {
 			*raw = bytes.Clone(r.Input)
 		} else if err := value.Decode(r.Input, &input); err != nil {
-			return nil, service.Failure{Code: "bad_input", Message: err.Error()}
+			return nil, service.Failure{Code: codeBadInput, Message: err.Error()}
 		}
 		c := Call{Key: r.Key, Undoes: r.Undoes, Instance: r.Instance, Step: r.Step, Attempt: r.Attempt}
 		output, err := fn(context.WithValue(telemetry.WithTraceparent(ctx, r.Traceparent), callKey{}, c), input)
@@ -90,6 +92,8 @@ func (s Service) build() (*service.Service, error) {
 		return nil, api.Errorf(api.CodeInvalid, "a Service has no function; make it with node.Func")
 	case !source.ValidName(s.name):
 		return nil, api.Errorf(api.CodeInvalid, "%q cannot name a service. %s", s.name, source.NameRule)
+	case call.Builtin(s.name):
+		return nil, api.Errorf(api.CodeInvalid, "%q cannot name a service: names that begin with %q are those of built-in ones", s.name, call.BuiltinPrefix)
 	case s.Concurrency < 0 || s.Timeout < 0 || !(s.Cost >= 0):
 		return nil, api.Errorf(api.CodeInvalid, "the Concurrency, Timeout and Cost of the service %q cannot be negative", s.name)
 	}

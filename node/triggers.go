@@ -28,7 +28,7 @@ func (p *peer) prepareTriggers(ctx context.Context, added blocks) []string {
 		warn := func(format string, args ...any) {
 			warnings[i] = append(warnings[i], fmt.Sprintf("the trigger %q ", name)+fmt.Sprintf(format, args...))
 		}
-		if t.Service != "" && added.services[t.Service] == nil && p.registry.services.get(t.Service) == nil {
+		if t.Service != "" && added.services[t.Service] == nil && p.registry.service(t.Service) == nil {
 			warn("sees only calls on this peer, which does not provide the service %q", t.Service)
 		}
 		resolving.Go(func() {

@@ -64,7 +64,7 @@ func (c *compiler) contents(b *plan.Block, block *hclsyntax.Block, a attributes)
 	case plan.Start:
 		b.Process, b.Input = c.name(a.body, "process"), a.expr("input", nil)
 	case plan.Gather:
-		b.Service, b.Input, b.Where = c.name(a.body, "service"), a.expr("input", nil), a.where()
+		b.Service, b.Input, b.Where = c.gathered(a.body), a.expr("input", nil), a.where()
 		b.Timeout, b.Need = a.expr("timeout", isDuration), a.expr("need", atLeast(0))
 	case plan.Let:
 		b.Value = a.expr("value", nil)

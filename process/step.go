@@ -31,7 +31,7 @@ func (c *compiler) readDefaults(block *hclsyntax.Block) {
 
 func (c *compiler) step(b *plan.Block, block *hclsyntax.Block, a attributes) {
 	c.exactlyOne(block, "service", "process")
-	b.Service, b.Process = c.name(a.body, "service"), c.name(a.body, "process")
+	b.Service, b.Process = c.service(a.body), c.name(a.body, "process")
 	b.Input, b.Pivot = a.expr("input", nil), c.flag(a.body, "pivot")
 	if b.ReadOnly = c.flag(a.body, "read_only"); b.ReadOnly && (b.Pivot || source.Child(a.body, "compensate") != nil) {
 		c.errorf(a.body.Attributes["read_only"].NameRange, "Read-only step with an effect",
@@ -97,7 +97,7 @@ func (c *compiler) compensate(b *plan.Block, block *hclsyntax.Block, in scope) {
 	in.undoing = b
 	a := c.attributes(block.Body, in)
 	b.Compensate = &plan.Compensate{
-		Service:    c.name(a.body, "service"),
+		Service:    c.service(a.body),
 		Input:      a.expr("input", nil),
 		When:       a.expr("when", isBool),
 		SamePeerAs: c.samePeerAs(a.body, b.End),

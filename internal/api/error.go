@@ -37,6 +37,11 @@ type errorBody struct {
 	Error *Error `json:"error" doc:"Why the request was refused."`
 }
 
+// Temporary reports whether the same request may succeed later.
+func (e *Error) Temporary() bool {
+	return e.status() == http.StatusTooManyRequests || e.status() == http.StatusServiceUnavailable
+}
+
 func (e *Error) status() int {
 	switch e.Code {
 	case CodeInvalid:

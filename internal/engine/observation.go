@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/flow"
 	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/wire"
@@ -62,7 +63,7 @@ func (g *Group) Census() (census Census) {
 		for _, q := range s.queues {
 			counted.Queued, counted.Deferred = counted.Queued+q.waiting, counted.Deferred+q.deferred
 		}
-		if s.registered {
+		if unused := call.Builtin(s.Name) && s.took == 0; s.registered && !unused {
 			counted.Concurrency = s.Concurrency
 		}
 		if counted != (ServiceCensus{Name: s.Name}) {

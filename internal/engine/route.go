@@ -32,9 +32,16 @@ type choice struct {
 
 // providers returns a service's provider list, with the seats of this one's kind.
 func (e *Engine) providers(service string) ([]call.Provider, bool) {
+	if call.Builtin(service) { // asking would subscribe to a list that nobody is on
+		return nil, true
+	}
 	providers, known := e.world.Providers(service)
+	return e.ofOwnKind(providers), known
+}
+
+func (e *Engine) ofOwnKind(providers []call.Provider) []call.Provider {
 	if !e.seat.Mirrored() {
-		return providers, known
+		return providers
 	}
 	mirrored := make([]call.Provider, 0, len(providers))
 	for _, p := range providers {
@@ -42,7 +49,7 @@ func (e *Engine) providers(service string) ([]call.Provider, bool) {
 			mirrored = append(mirrored, p)
 		}
 	}
-	return mirrored, known
+	return mirrored
 }
 
 // route queues a call here, hands it to a better provider, or parks it until there is one.
@@ -94,6 +101,9 @@ func (e *Engine) watchProviders(b *backlog, service string) {
 		if _, blocked := kv.First(e.store, listPrefix(tableBlocked, b.topic)); blocked == nil {
 			return
 		}
+		if call.Builtin(service) {
+			e.probeMissed()
+		}
 		providers, _ := e.providers(service)
 		for _, p := range providers {
 			if p.Seat != e.seat {
@@ -117,7 +127,7 @@ func (e *Engine) noticeRecovery(p call.Provider) {
 
 // choose picks a call's provider, and probes those that it could not use for want of a session.
 func (e *Engine) choose(c *flow.Call) choice {
-	providers, _ := e.providers(c.Service)
+	providers, _ := e.candidates(c)
 	candidates := make([]loadbalance.Candidate, 0, 8)
 	choices := make([]choice, 0, 8)
 	for _, p := range providers {
@@ -178,7 +188,7 @@ func (e *Engine) assess(p call.Provider) (call.Load, standing) {
 
 // lack says why a call has no provider.
 func (e *Engine) lack(c *flow.Call) string {
-	providers, known := e.providers(c.Service)
+	providers, known := e.candidates(c)
 	if len(providers) == 0 && !known {
 		return fmt.Sprintf("%s has found no peer yet that knows who provides %q", e.peer, c.Service)
 	}

@@ -94,6 +94,9 @@ func (g *Group) measure(s *service) call.Load {
 }
 
 func (g *Group) publish(s *service) {
+	if call.Builtin(s.Name) {
+		return
+	}
 	s.published, s.publishedAt = g.measure(s), g.steady
 	g.effects.Loads = append(g.effects.Loads, ServiceLoad{Service: s.Name, Load: s.published})
 }
@@ -110,7 +113,7 @@ func (e *Engine) review(q *queue) {
 		s.recallSenders()
 	}
 	switch {
-	case !s.registered:
+	case !s.registered, call.Builtin(s.Name):
 	case s.published.Broken == e.works(s), room && s.published.Calls >= s.Concurrency:
 		e.publish(s)
 	case !q.publishing && loadbalance.Crossed(figures(s.published), figures(load)):

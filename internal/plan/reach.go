@@ -1,5 +1,11 @@
 package plan
 
+import (
+	"slices"
+
+	"github.com/osiris-hdb/osiris/internal/call"
+)
+
 // Reach is how far a provider of one service can take a token before it hands it on. It mirrors
 // the way that package flow moves tokens, and depends only on the skeleton.
 type Reach struct {
@@ -24,7 +30,7 @@ func (p *Process) Reach(service string) Reach {
 		r.pending = r.pending[:len(r.pending)-1]
 		r.follow(m)
 	}
-	r.Services = distinct(r.Services)
+	r.Services = distinct(slices.DeleteFunc(r.Services, call.Builtin))
 	return r.Reach
 }
 
@@ -100,6 +106,9 @@ func (r *reacher) enter(b *Block) {
 	}
 	if b.Service != "" {
 		r.Services = append(r.Services, b.Service)
+	}
+	if call.Builtin(b.Service) { // it runs where the token is
+		r.provides(b)
 	}
 	switch b.Kind {
 	case Step, Start, Wait, Fail: // the token leaves, for a provider or the home, or fails

@@ -1,9 +1,16 @@
 package plan
 
-import "slices"
+import (
+	"slices"
 
-// Services returns every service that the process calls, compensations included, sorted.
-func (p *Process) Services() []string {
+	"github.com/osiris-hdb/osiris/internal/call"
+)
+
+// Services returns those of Called that some peer has to register.
+func (p *Process) Services() []string { return distinct(slices.DeleteFunc(p.Called(), call.Builtin)) }
+
+// Called returns every service that the process calls, compensations and built-in ones included, sorted.
+func (p *Process) Called() []string {
 	var names []string
 	for b := range p.Body.All {
 		names = append(names, b.Service)

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/source"
 )
 
@@ -46,7 +47,9 @@ func (d *decoder) service(block *hclsyntax.Block) *Service {
 		s.Runner = &scoped{d.file.Dir, d.exec(program.Body).run}
 		concurrency, timeout = runtime.NumCPU(), defaultExecTimeout
 	}
-	s.Offer.Service = block.Labels[0]
+	if s.Offer.Service = block.Labels[0]; call.Builtin(s.Offer.Service) {
+		d.errorf(block.LabelRanges[0], "Reserved name", "Names that begin with %q are those of built-in services. Choose another.", call.BuiltinPrefix)
+	}
 	s.Offer.Concurrency = cmp.Or(setting(d, body, "concurrency", readConcurrency), concurrency)
 	s.Offer.Labels = setting(d, body, "labels", readTexts)
 	s.Offer.Cost = setting(d, body, "cost", readCost)

@@ -58,6 +58,9 @@ func newCluster(processes map[string]*plan.Process, mocks []*mock, now time.Time
 		p.mocks[m.service], c.providers[m.service] = m, list
 	}
 	for _, p := range c.peers {
+		for _, name := range call.Builtins {
+			p.mocks[name], services[p] = c.home().mocks[name], append(services[p], engine.Service{Name: name, Concurrency: unlimited})
+		}
 		p.Engine = engine.NewGroup(seating.Peer(p.seat), c.chart, c, now).Open(p.seat, &p.store)
 		p.Provide(services[p])
 		for _, other := range c.peers {

@@ -108,7 +108,7 @@ func (d *decoder) subject(block *hclsyntax.Block) *plan.Process {
 // service of its own name, so that a mock can stand for it.
 func (d *decoder) reach(p *plan.Process) {
 	t := d.test
-	t.reachable[p.Name], t.services = p, append(t.services, p.Services()...)
+	t.reachable[p.Name], t.services = p, append(t.services, p.Called()...)
 	for _, name := range p.Children() {
 		if t.reachable[name] != nil {
 			continue

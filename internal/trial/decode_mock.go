@@ -27,6 +27,11 @@ func (d *decoder) decodeMock(block *hclsyntax.Block) {
 	d.exclusive(body, "unavailable", answerAttributes...)
 	m := &mock{at: block.DefRange(), service: block.Labels[0], peer: homePeer, unavailable: d.flag(body, "unavailable")}
 	d.known(block.LabelRanges[0], "service", m.service, d.test.services)
+	for _, name := range []string{"peer", "labels", "cost", "unavailable"} {
+		if a := body.Attributes[name]; a != nil && call.Builtin(m.service) {
+			d.errorf(a.NameRange, "Not allowed on a built-in service", "Every peer has %q, so its mock has no %q.", m.service, name)
+		}
+	}
 	if peer, ok := constant(d, body, "peer", (*expr.Expr).String); ok {
 		m.peer, d.diags = peer, append(d.diags, source.CheckName("peer", peer, rangeOf(body, "peer"))...)
 	}

@@ -172,6 +172,10 @@ func (r *run) launch(p *peer, started engine.Run) {
 	a := &attempt{Run: started, peer: p, order: len(r.attempts), started: r.now.Sub(epoch), status: engine.AttemptRunning}
 	var took time.Duration
 	var err error
+	if p.mocks[a.Service] == nil { // a built-in service, whose providers nobody asks for
+		r.unmocked = cmp.Or(r.unmocked, a.Service)
+		return
+	}
 	if a.outcome = r.fault.outcome(a.Request); a.outcome.Kind == 0 {
 		a.outcome, took, err = p.mocks[a.Service].answer(a.Request, r.used)
 	}

@@ -3,6 +3,7 @@ package schema
 import (
 	"slices"
 
+	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/plan"
 )
 
@@ -51,7 +52,7 @@ func opening(s *plan.Sequence) []string {
 		for _, body := range b.Bodies {
 			services = append(services, opening(body)...)
 		}
-		if b.Service == "" {
+		if b.Service == "" || call.Builtin(b.Service) {
 			continue
 		}
 		if services = append(services, b.Service); b.Kind == plan.Step && b.When == nil {
