@@ -34,7 +34,7 @@ const (
 type Config struct {
 	// URL is the address of the peer's API, such as "http://127.0.0.1:7470".
 	URL string
-	// Token is the one in api.json in the peer's data folder.
+	// Token is a named token, or the one in api.json in the peer's data folder.
 	Token string
 
 	// DataDir is the data folder of a peer that runs on this machine. The address, the token and the certificates
@@ -96,7 +96,7 @@ func (config Config) endpoint() (api.Endpoint, error) {
 	}
 	token := strings.TrimSpace(config.Token) // it may come from a file
 	if token == "" {
-		return api.Endpoint{}, invalidf("Config.Token is empty: give the one in api.json in the peer's data folder")
+		return api.Endpoint{}, invalidf("Config.Token is empty: give one from `osiris token create`, or the one in api.json in the peer's data folder")
 	}
 	return api.Endpoint{URL: config.URL, Token: token}, nil
 }

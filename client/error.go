@@ -13,7 +13,8 @@ import (
 // The codes of an Error. A later version of the peer may give others.
 const (
 	CodeInvalid      = "invalid"      // the request is wrong, such as an input of the wrong type
-	CodeUnauthorized = "unauthorized" // the token is wrong
+	CodeUnauthorized = "unauthorized" // the token is wrong, has expired or was revoked
+	CodeDenied       = "denied"       // the token lacks a role
 	CodeNotFound     = "not_found"    // there is no such process or instance
 	CodeConflict     = "conflict"     // a key was used with another input, or the instance's status does not allow it
 	CodeTooLarge     = "too_large"    // past a limit

@@ -37,6 +37,8 @@ type Instance struct {
 	Failure  *Failure        // nil while all is well
 	Started  time.Time
 	Finished time.Time // zero until it is final
+
+	StartedBy string // the name of the token, or "(admin)" for that of a peer
 }
 
 // Filter selects instances. An empty field selects all.
@@ -86,6 +88,7 @@ func instanceOf(from api.Instance) Instance {
 	instance := Instance{
 		ID: from.ID, Process: from.Process, Version: from.Version, Status: from.Status, Key: from.Key, Parent: from.Parent,
 		Trigger: from.Trigger, Input: from.Input, Output: from.Output, Started: from.Started, Finished: from.Finished,
+		StartedBy: from.StartedBy,
 	}
 	if from.Error != nil {
 		instance.Failure = failureOf(from)

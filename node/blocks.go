@@ -75,7 +75,7 @@ func configuredBlocks(config Config) (blocks, error) {
 type shelf[T any] struct {
 	bucket string
 	decode func([]*source.File) ([]*T, hcl.Diagnostics)
-	stored func(*T) source.Stored // zero for what is not kept across restarts
+	stored func(*T) *source.Stored // zero for what is not kept across restarts
 	held   atomic.Pointer[map[string]*T]
 }
 
@@ -98,10 +98,14 @@ func (s *shelf[T]) load(tx *bbolt.Tx) error {
 	if bucket == nil {
 		return nil
 	}
-	return bucket.ForEach(func(name, data []byte) (err error) {
+	return bucket.ForEach(func(name, data []byte) error {
 		var stored source.Stored
-		if err = wire.Decode(data, &stored); err == nil {
-			held[string(name)], err = source.Load(stored, s.decode)
+		if err := wire.Decode(data, &stored); err != nil {
+			return err
+		}
+		block, err := source.Load(stored, s.decode)
+		if err == nil {
+			held[string(name)], s.stored(block).By = block, stored.By
 		}
 		return err
 	})

@@ -20,7 +20,7 @@ type caveat struct {
 type mention struct{ keyword, name string }
 
 func (p *peer) caveats(ctx context.Context, plans []*plan.Process) []caveat {
-	return slices.Concat(p.unprovided(ctx, plans), p.undeployed(ctx, plans), p.unprotected(plans))
+	return slices.Concat(p.unprovided(ctx, plans), p.undeployed(ctx, plans), p.unprotected(plans), p.unknownProcessRoles(plans))
 }
 
 // unprovided warns of the services that the cluster lacks. A list that cannot be had gives no warnings.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/engine"
@@ -45,6 +46,7 @@ type homeRequest struct {
 	Skip   bool            `cbor:"7,keyasint,omitempty"`
 	Seat   wire.Seat       `cbor:"8,keyasint"`           // the home, or its sponsor
 	Status string          `cbor:"9,keyasint,omitempty"` // cancel it only if it has this one
+	By     *access.Caller  `cbor:"10,keyasint,omitempty"`
 }
 
 type receipt struct {
@@ -78,7 +80,8 @@ func (p *peer) serveControl(name string, act func(*engine.Engine, homeRequest) (
 		ctx, cancel := context.WithTimeout(ctx, movePatience)
 		defer cancel()
 		err := p.do(ctx, request.Seat, func(e *engine.Engine) {
-			if answer, refusal = act(e, request); refusal != nil && e.Delegated(request.ID) {
+			answer, refusal = e.Steer(request.ID, request.By, request.action(name), func() (api.Receipt, error) { return act(e, request) })
+			if refusal != nil && e.Delegated(request.ID) {
 				refusal = errAbsent
 			}
 		})
@@ -195,6 +198,7 @@ func (p *peer) find(ctx context.Context, id string, wait time.Duration) (api.Ins
 }
 
 func (p *peer) control(ctx context.Context, query string, request homeRequest) (api.Receipt, error) {
+	request.By = access.From(ctx)
 	answer, err := askHome[receipt](ctx, p, query, &request)
 	switch {
 	case !errors.Is(err, errHomeLost):
@@ -232,6 +236,9 @@ func (p *peer) present(instance *engine.Instance) api.Instance {
 	}
 	if shown.Trigger = instance.Trigger; instance.Pending != nil {
 		shown.Event = instance.Pending.Event
+	}
+	if instance.Process != "" { // else its record went with its home
+		shown.StartedBy, shown.Roles = instance.Starter.String(), instance.Starter.AllRoles()
 	}
 	if shown.Output == nil {
 		shown.Output = value.Null

@@ -39,7 +39,7 @@ func (p *peer) localURL(listener net.Listener) string {
 // serveHTTP serves everything on the first listener. The others, which may be nil, serve one thing alone.
 func (p *peer) serveHTTP(listener, hooksListener, metricsListener net.Listener) error {
 	log := p.log.Named("api")
-	routes, hooks := api.NewHandler(p, p.endpoint.Token, log), api.NewHookHandler(p.receiveHook, log)
+	routes, hooks := api.NewHandler(p, p.endpoint.Token, p.repo.Keyring(), log), api.NewHookHandler(p.receiveHook, log)
 	routes, hooks = p.telemetry.Instrument(routes), p.telemetry.Instrument(hooks)
 	metrics := p.telemetry.Metrics()
 	p.endpoint.URL = p.localURL(listener)

@@ -23,9 +23,11 @@ func (p *peer) Inspect(ctx context.Context, id string, options api.InspectOption
 	request := traceRequest{
 		IDs: []string{instance.ID}, Live: !api.Final(instance.Status),
 		Attempts: cmp.Or(options.Last, allAttempts), Values: !options.NoValues, Owner: true, Call: options.Call,
+		Actions: min(cmp.Or(options.Last, maxActions), maxActions),
 	}
 	traces, silent := p.trace(ctx, request)
 	instance.Steps, instance.Waiting, instance.Unreachable = traces[0].steps(request), []api.Waiting{}, silent
+	instance.Actions = traces[0].actions(request.Actions)
 	if request.Live {
 		instance.Waiting = p.waiting(traces[0], p.addNames(ctx, &instance, traces[0][ident.Home(instance.ID)]))
 	}

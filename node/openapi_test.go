@@ -64,6 +64,7 @@ func TestTheAPIDoesAsItsDocumentSays(t *testing.T) {
 	walkStuckInstances(c)
 	walkUpkeep(c)
 	walkSessions(c)
+	walkAccess(c)
 	walkPeers(c, a)
 	c.asks(200, "DELETE /v1/services/trigger:hook", "")
 	c.asks(200, "DELETE /v1/processes/order", "")
@@ -160,7 +161,25 @@ func walkSessions(c *contract) {
 	visitor := c.as(decoded[api.Session](c.as("").asks(200, "POST /v1/session", code)).Token)
 	c.as("").asks(401, "POST /v1/session", code)
 	visitor.asks(401, "POST /v1/session/codes", "")
+	visitor.asks(200, "GET /v1/session", "")
 	visitor.asks(200, "DELETE /v1/session", "")
+}
+
+func walkAccess(c *contract) {
+	const token = `{"name": "ann", "roles": ["audit"]}`
+	c.asks(400, "POST /v1/tokens", token)
+	c.asks(200, "POST /v1/roles", `{"name": "audit", "includes": ["viewer"]}`)
+	c.asks(409, "POST /v1/roles", `{"name": "audit"}`)
+	ann := c.as(decoded[api.NewToken](c.asks(200, "POST /v1/tokens?ttl=1h", token)).Secret)
+	c.asks(409, "POST /v1/tokens", token)
+	c.asks(200, "GET /v1/tokens", "")
+	ann.asks(403, "GET /v1/tokens", "")
+	ann.asks(200, "GET /v1/roles", "")
+	c.asks(409, "DELETE /v1/roles/audit", "")
+	for _, status := range []int{200, 404} {
+		c.asks(status, "DELETE /v1/tokens/ann", "")
+		c.asks(status, "DELETE /v1/roles/audit", "")
+	}
 }
 
 func walkPeers(c *contract, a *Node) {

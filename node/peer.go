@@ -146,7 +146,7 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	p.stopWhenExpelled()
 	p.tasks.Go(p.sweepForever)
 	p.tasks.Go(p.fireForever)
-	for _, warning := range p.prepareTriggers(ctx, configured) {
+	for _, warning := range append(p.prepareTriggers(ctx, configured), p.unknownServiceRoles(configured)...) {
 		p.log.Warn(warning)
 	}
 	p.startSources()

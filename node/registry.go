@@ -12,6 +12,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/datadir"
@@ -37,10 +38,10 @@ type registry struct {
 func (r *registry) open(p *peer, configured blocks) error {
 	r.peer, r.builtins = p, p.builtinServices()
 	r.services = shelf[service.Service]{
-		bucket: servicesBucket, decode: service.Decode, stored: func(s *service.Service) source.Stored { return s.Stored },
+		bucket: servicesBucket, decode: service.Decode, stored: func(s *service.Service) *source.Stored { return &s.Stored },
 	}
 	r.triggers = shelf[trigger.Trigger]{
-		bucket: triggersBucket, decode: trigger.Decode, stored: func(t *trigger.Trigger) source.Stored { return t.Stored },
+		bucket: triggersBucket, decode: trigger.Decode, stored: func(t *trigger.Trigger) *source.Stored { return &t.Stored },
 	}
 	load := func(tx *bbolt.Tx) error { return errors.Join(r.services.load(tx), r.triggers.load(tx)) }
 	if err := datadir.Load(p.db, "a registered block", load); err != nil {
@@ -67,10 +68,12 @@ func (r *registry) service(name string) *service.Service {
 // provided returns the blocks as the seats take them.
 func (r *registry) provided() (services []engine.Service, triggers []engine.Trigger) {
 	for _, s := range slices.AppendSeq(r.services.sorted(), maps.Values(r.builtins)) {
-		services = append(services, engine.Service{Name: s.Offer.Service, Concurrency: s.Offer.Concurrency, Interval: s.Interval})
+		services = append(services, engine.Service{Name: s.Offer.Service, Concurrency: s.Offer.Concurrency, Interval: s.Interval, Allow: s.Offer.Allow})
 	}
 	for _, t := range r.triggers.sorted() {
-		triggers = append(triggers, t.Trigger)
+		trigger := t.Trigger
+		trigger.By = t.Stored.By
+		triggers = append(triggers, trigger)
 	}
 	return services, triggers
 }
@@ -124,9 +127,12 @@ func (p *peer) Register(ctx context.Context, files []api.File) (api.Registered, 
 	if len(added.services)+len(added.triggers) == 0 {
 		return api.Registered{}, api.Errorf(api.CodeInvalid, "there is no service or trigger block to register; processes go to `osiris deploy`")
 	}
+	for _, t := range added.triggers {
+		t.Stored.By = access.From(ctx)
+	}
 	return api.Registered{
 		Services: slices.Sorted(maps.Keys(added.services)), Triggers: slices.Sorted(maps.Keys(added.triggers)),
-		Warnings: p.prepareTriggers(ctx, added),
+		Warnings: append(p.prepareTriggers(ctx, added), p.unknownServiceRoles(added)...),
 	}, p.registry.change(added)
 }
 

@@ -71,7 +71,7 @@ func (p *peer) fire(occurrence cluster.Occurrence) error {
 	rule := version.Plan.Schedule
 	start := engine.Start{
 		Plan: version.Plan, Version: version.Number, Input: rule.Input, Digest: value.Digest(rule.Input),
-		Key: firingKeys + occurrence.At.Format(time.RFC3339Nano), Occurrence: occurrence.At.UnixNano(),
+		Key: firingKeys + occurrence.At.Format(time.RFC3339Nano), Occurrence: occurrence.At.UnixNano(), Starter: version.By,
 	}
 	if rule.Overlap != plan.OverlapAllow {
 		start.Writes = []string{plan.ScheduleName(occurrence.Process)}

@@ -6,8 +6,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/service"
@@ -24,6 +26,7 @@ type Service struct {
 	Timeout     time.Duration     // of one attempt, unless the step sets its own; by default a minute
 	Labels      map[string]string // merged over the peer's
 	Cost        float64           // for steps that prefer "cost"
+	Allow       []string          // the roles that it admits, beside admin; nil admits all
 
 	name string
 	run  func(context.Context, call.Request) (json.RawMessage, error)
@@ -94,6 +97,8 @@ func (s Service) build() (*service.Service, error) {
 		return nil, api.Errorf(api.CodeInvalid, "%q cannot name a service. %s", s.name, source.NameRule)
 	case call.Builtin(s.name):
 		return nil, api.Errorf(api.CodeInvalid, "%q cannot name a service: names that begin with %q are those of built-in ones", s.name, call.BuiltinPrefix)
+	case slices.ContainsFunc(s.Allow, func(role string) bool { return !access.ValidName(role) }):
+		return nil, api.Errorf(api.CodeInvalid, "the Allow of the service %q cannot be %q. %s", s.name, s.Allow, access.NameRule)
 	case s.Concurrency < 0 || s.Timeout < 0 || !(s.Cost >= 0):
 		return nil, api.Errorf(api.CodeInvalid, "the Concurrency, Timeout and Cost of the service %q cannot be negative", s.name)
 	}
@@ -101,5 +106,8 @@ func (s Service) build() (*service.Service, error) {
 	built.Timeout = cmp.Or(s.Timeout, built.Timeout)
 	built.Offer.Concurrency = cmp.Or(s.Concurrency, built.Offer.Concurrency)
 	built.Offer.Cost, built.Offer.Labels = s.Cost, s.Labels
+	if s.Allow != nil {
+		built.Offer.Allow = access.NewAllow(s.Allow)
+	}
 	return built, nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/engine"
@@ -106,10 +107,13 @@ func (p *peer) prepare(ctx context.Context, request api.StartRequest) (start eng
 	if err != nil {
 		return start, err
 	}
+	if err := p.checkStarter(ctx, version, request.Key); err != nil {
+		return start, err
+	}
 	if err := p.overloaded(version.Plan); err != nil {
 		return start, err
 	}
-	start = engine.Start{Plan: version.Plan, Version: version.Number, Key: request.Key, Traceparent: telemetry.Traceparent(ctx)}
+	start = engine.Start{Plan: version.Plan, Version: version.Number, Key: request.Key, Traceparent: telemetry.Traceparent(ctx), Starter: access.From(ctx)}
 	if start.Input, err = start.Plan.CheckInput(request.Input); err != nil {
 		return start, api.Errorf(api.CodeInvalid, "the input does not suit the process %q: %v", start.Plan.Name, err)
 	}

@@ -28,6 +28,7 @@ type traceRequest struct {
 	Values   bool     `cbor:"4,keyasint,omitempty"`
 	Owner    bool     `cbor:"5,keyasint,omitempty"`
 	Call     string   `cbor:"6,keyasint,omitempty"` // only the attempts with this key are wanted
+	Actions  int      `cbor:"7,keyasint,omitempty"` // how many, from the newest
 }
 
 func (r traceRequest) wants(a *engine.Attempt) bool {
@@ -41,6 +42,7 @@ type trace struct {
 	Entries  []*engine.Entry  `cbor:"3,keyasint,omitempty"` // running attempts too
 	Reached  []wire.Seat      `cbor:"4,keyasint,omitempty"` // seats that it handed tokens to
 	Owner    string           `cbor:"5,keyasint,omitempty"` // from the home: in whose name it has asked for names
+	Actions  []engine.Action  `cbor:"6,keyasint,omitempty"`
 }
 
 func (p *peer) serveTrace(ctx context.Context, s *hosted, request traceRequest) ([]trace, error) {
@@ -67,6 +69,7 @@ func (p *peer) serveTrace(ctx context.Context, s *hosted, request traceRequest) 
 			if request.Owner && request.Live {
 				traces[i].Owner = ownerOfNames(store, id)
 			}
+			traces[i].Actions = engine.Actions(store, id, request.Actions)
 			s.noteStall(traces[i].Holdings)
 			traces[i].readJournal(store, id, request, running[i])
 		}

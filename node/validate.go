@@ -74,9 +74,9 @@ func (p *peer) locateCaveats(ctx context.Context, plans []*plan.Process, written
 }
 
 func findMentions(body *hclsyntax.Body, places map[mention][]hcl.Range) {
-	for _, name := range []string{"service", "process", "failover"} {
+	for _, name := range []string{"service", "process", "failover", "allow"} {
 		if a := body.Attributes[name]; a != nil {
-			text, _ := source.String(name, a.Expr) // "" for a flag
+			text, _ := source.String(name, a.Expr) // "" for a flag or a list
 			places[mention{name, text}] = append(places[mention{name, text}], a.Expr.Range())
 		}
 	}

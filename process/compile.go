@@ -114,6 +114,9 @@ func (c *compiler) process(block *hclsyntax.Block) *plan.Process {
 	c.check(block, processSchema)
 	p.Description = c.text(body, "description")
 	p.Failover = c.flag(body, "failover")
+	allow, diags := source.Allow(body)
+	p.Allow = allow
+	c.report(diags)
 	p.Inputs = c.typedInputs(body)
 	a := c.attributes(body, scope{outside: true})
 	p.Timeout = a.expr("timeout", isDuration)

@@ -17,7 +17,7 @@ var (
 	kinds = names{"step", "start", "let", "parallel", "each", "choose", "try", "loop", "wait", "sleep", "fail", "gather"}
 
 	processSchema = source.Schema{
-		Optional: names{"description", "timeout", "failover", "output", "reads", "writes"},
+		Optional: names{"description", "timeout", "failover", "allow", "output", "reads", "writes"},
 		Blocks:   append(names{"input"}, kinds...),
 		Single:   names{"defaults", "schedule"},
 	}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/record"
@@ -28,7 +29,7 @@ const (
 type publisher struct {
 	mu        sync.Mutex
 	published map[string]uint64 // the index last published, by process
-	flushed   atomic.Uint64     // the index of the roster that was last sent to all members
+	flushed   atomic.Uint64     // the index of the roster or directory that was last sent to all members
 }
 
 func (r *repo) Deploy(ctx context.Context, processes []*plan.Process) ([]api.Deployed, error) {
@@ -40,7 +41,7 @@ func (r *repo) Deploy(ctx context.Context, processes []*plan.Process) ([]api.Dep
 	if err != nil {
 		return nil, err
 	}
-	result, err := r.backbone.Write(ctx, backbone.Command{Deploy: definitions})
+	result, err := r.backbone.Write(ctx, backbone.Command{Deploy: definitions, By: access.From(ctx)})
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +103,7 @@ func (r *repo) Undeploy(ctx context.Context, process string) error {
 	return nil
 }
 
-// awaitSpread waits until the peers in reach have those processes, or with none the roster. The change
+// awaitSpread waits until the peers in reach have those processes, or with none the roster and the directory. The change
 // is committed, so a failure is no error: digests will carry it.
 func (r *repo) awaitSpread(ctx context.Context, processes ...string) {
 	if _, err := r.spreadRoute.Insist(ctx, processes, backbone.Patience); err != nil {
@@ -161,7 +162,9 @@ func (r *repo) announce(ctx context.Context) {
 		}
 	}
 	complain(r.publishAgreed())
-	if held, _ := r.replica.Get(schema.RosterID); r.publisher.flushed.Swap(held.Version) != held.Version {
+	roster, _ := r.replica.Get(schema.RosterID)
+	directory, _ := r.replica.Get(schema.DirectoryID)
+	if newest := max(roster.Version, directory.Version); r.publisher.flushed.Swap(newest) != newest {
 		// A flush may wait for a dead member, and the next change must not.
 		r.spawn(func() { complain(r.replica.Flush(ctx, schema.RosterTopic)) })
 	}
@@ -177,7 +180,7 @@ func (r *repo) publishAgreed() error {
 		return nil
 	}
 	_ = r.learnRoster(roster) // the others need it even if this peer cannot store it
-	records := []record.Record{{ID: schema.RosterID, Version: roster.Index, Value: wire.Encode(roster)}}
+	records := append(r.directoryRecords(), record.Record{ID: schema.RosterID, Version: roster.Index, Value: wire.Encode(roster)})
 	published := make(map[string]uint64, len(processes))
 	for _, p := range processes {
 		if published[p.Name] = p.Index; r.publisher.published[p.Name] == p.Index {

@@ -24,7 +24,7 @@ func (r *repo) Capture(ctx context.Context, freeze func() error) (cluster.Herita
 	if h.Chart, h.State = roster.Chart, state; state != nil || err != nil {
 		return h, err
 	}
-	h.State, h.Partial = r.backbone.Catalog(ctx, r.remnants)
+	h.State, h.Partial = r.backbone.Catalog(ctx, r.remnants, r.keyring.Directory())
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if h.Chart = r.membership.Roster.Chart; h.Alone() {

@@ -74,7 +74,7 @@ func (r *repo) loadDefinition(process string) {
 			err = r.store(p)
 		}
 		if known = err == nil; known {
-			version := cluster.Version{Number: d.Number, Plan: r.plans.Get(p.Hash)}
+			version := cluster.Version{Number: d.Number, Plan: r.plans.Get(p.Hash), By: d.By}
 			now = definition{Version: version, index: rec.Version, outline: schema.OutlineOf(p)}
 		} else {
 			r.log.Error("cannot take the current version of a process", "process", process, "error", err)

@@ -57,7 +57,7 @@ func (r *repo) loadProviders(service string) {
 
 func sameButForCalls(a, b call.Provider) bool {
 	return a.Seat == b.Seat && a.Suspect == b.Suspect && a.Load.Broken == b.Load.Broken &&
-		a.Cost == b.Cost && a.Concurrency == b.Concurrency && maps.Equal(a.Labels, b.Labels)
+		a.Cost == b.Cost && a.Concurrency == b.Concurrency && maps.Equal(a.Labels, b.Labels) && slices.Equal(a.Allow, b.Allow)
 }
 
 func (r *repo) readProviders(service string) schema.ProviderList {
@@ -93,7 +93,7 @@ func (r *repo) heldServices(liveness backbone.Liveness) []api.Service {
 			labels := map[string]string{}
 			maps.Copy(labels, p.Labels)
 			service.Providers = append(service.Providers, api.Provider{
-				Peer: p.Peer, Concurrency: p.Concurrency, Cost: p.Cost, Labels: labels,
+				Peer: p.Peer, Concurrency: p.Concurrency, Cost: p.Cost, Labels: labels, Allow: p.Allow,
 				Load: float64(p.Load.Calls) / float64(max(p.Concurrency, 1)),
 				Up:   slices.Contains(liveness.Up, host.ID) && !charted.Away(time.Now()) && !p.Suspect && !p.Load.Broken,
 			})

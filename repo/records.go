@@ -30,7 +30,7 @@ func (r *repo) mayWrite(rec record.Record) bool {
 		}
 		_, listed := offered.Find(rec.Signer)
 		return listed
-	case schema.DefinitionClass, schema.FragmentClass:
+	case schema.DirectoryClass, schema.DefinitionClass, schema.FragmentClass:
 		_, former := roster.FindFormer(rec.Signer)
 		return (member || former) && rec.Owner == "" // a record outlasts its signer's term, and its membership
 	}

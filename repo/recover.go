@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/record"
@@ -27,6 +28,7 @@ type remains struct {
 	LogIndex  uint64             `cbor:"2,keyasint,omitempty"`
 	Leads     bool               `cbor:"3,keyasint,omitempty"`
 	Processes []backbone.Remnant `cbor:"4,keyasint,omitempty"`
+	Directory access.Directory   `cbor:"31,keyasint,omitzero"`
 }
 
 // Recover makes a stopped peer the only voter of a backbone that has lost its quorum for good. It
@@ -52,6 +54,7 @@ func Recover(ctx context.Context, config cluster.Config, approve func(cluster.Re
 		return err
 	}
 	for _, held := range survivors {
+		salvage.AddDirectory(held.Directory)
 		for _, remnant := range held.Processes {
 			salvage.Add(remnant)
 		}
@@ -80,7 +83,8 @@ func (r *repo) gather(ctx context.Context, newest backbone.Roster) (_ map[transp
 	if err != nil {
 		return nil, err
 	}
-	survivors := map[transport.PeerID]remains{r.host.ID(): {Processes: r.remnants()}}
+	r.loadDirectory()
+	survivors := map[transport.PeerID]remains{r.host.ID(): {Processes: r.remnants(), Directory: r.keyring.Directory()}}
 	addrs := r.publishedAddresses()
 	if err := r.replica.Close(); err != nil {
 		return nil, err
@@ -131,7 +135,10 @@ func (r *repo) askRemains(ctx context.Context, member transport.PeerID) (*remain
 }
 
 func (r *repo) giveRemains(context.Context, transport.PeerID, struct{}) (remains, error) {
-	return remains{Roster: r.roster.Load().Roster, LogIndex: r.backbone.LogIndex(), Leads: r.backbone.Leads(), Processes: r.remnants()}, nil
+	return remains{
+		Roster: r.roster.Load().Roster, LogIndex: r.backbone.LogIndex(), Leads: r.backbone.Leads(), Processes: r.remnants(),
+		Directory: r.keyring.Directory(),
+	}, nil
 }
 
 func (r *repo) remnants() (remnants []backbone.Remnant) {
@@ -146,7 +153,7 @@ func (r *repo) remnants() (remnants []backbone.Remnant) {
 				continue
 			}
 			remnant := backbone.Remnant{Process: backbone.Process{
-				Name: p.Name, Number: d.Number, Hash: p.Hash, Deployed: d.Deployed, Index: rec.Version, Services: []string{name},
+				Name: p.Name, Number: d.Number, Hash: p.Hash, Deployed: d.Deployed, By: d.By, Index: rec.Version, Services: []string{name},
 			}}
 			if kind == schema.ProcessTopics {
 				remnant.Process.Services, remnant.Definition = p.Services(), backbone.Definition{Plan: d.Plan, Schedule: p.Schedule}

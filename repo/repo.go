@@ -17,6 +17,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/record"
@@ -46,6 +47,7 @@ type repo struct {
 	roster      atomic.Pointer[roster]
 	lists       *table[schema.ProviderList]
 	definitions *table[definition]
+	keyring     access.Keyring
 
 	// mu orders the changes to the above, and guards what follows. It may be held across a commit.
 	mu         sync.Mutex
@@ -65,6 +67,7 @@ type repo struct {
 	servicesRoute  *backbone.Route[struct{}, api.Services]
 	processesRoute *backbone.Route[struct{}, api.Processes]
 	versionsRoute  *backbone.Route[string, api.Versions]
+	directoryRoute *backbone.Route[struct{}, access.Directory]
 	planRoute      *backbone.Route[string, []byte]
 
 	open   atomic.Bool // Config.Changed may be called
@@ -115,6 +118,7 @@ func newRepo(config cluster.Config, member membership) (*repo, error) {
 	r.servicesRoute = backbone.NewRoute(r.backbone, "services", r.reportServices)
 	r.processesRoute = backbone.NewRoute(r.backbone, "processes", r.reportProcesses)
 	r.versionsRoute = backbone.NewRoute(r.backbone, "versions", r.reportVersions)
+	r.directoryRoute = backbone.NewRoute(r.backbone, "directory", r.reportDirectory)
 	r.planRoute = backbone.NewRoute(r.backbone, planCall, r.givePlan)
 	return r, nil
 }

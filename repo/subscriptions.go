@@ -72,6 +72,7 @@ func (r *repo) load(topic string) {
 	switch kind, name := schema.SplitTopic(topic); kind {
 	case schema.RosterTopic:
 		r.loadRoster()
+		r.loadDirectory()
 	case schema.ProvidersTopics:
 		r.loadProviders(name)
 	case schema.FragmentTopics:

@@ -87,7 +87,8 @@ func (a *app) connect(ctx context.Context) (*api.Client, error) {
 
 func (a *app) explainUnauthorized(err error) error {
 	if a.address() != "" {
-		return api.Errorf(api.CodeUnauthorized, "the peer needs its token: set OSIRIS_TOKEN to the one in api.json in its data folder")
+		return api.Errorf(api.CodeUnauthorized, "the peer does not take the token, which is missing, wrong, expired or revoked: "+
+			`set OSIRIS_TOKEN to one from "osiris token create", or to the one in api.json in the peer's data folder`)
 	}
 	return exitf(exitNoPeer, "another peer answers at the address in api.json, so this one has stopped (%w)", err)
 }

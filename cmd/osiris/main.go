@@ -86,6 +86,7 @@ To write a starter project, and to try a folder of HCL files on a throw-away clu
 	cobra.EnableCommandSorting = false
 	group("Files", a.initCommand(), a.devCommand(), a.validateCommand(), a.testCommand(), a.fmtCommand(), a.graphCommand())
 	group("Peers", a.upCommand(), a.inviteCommand(), a.peersCommand(), a.peerCommand(), a.replicaCommand(), a.compactCommand(), a.recoverCommand())
+	group("Access", a.tokenCommand(), a.roleCommand())
 	group("Upkeep", a.uiCommand(), a.doctorCommand(), a.backupCommand(), a.restoreCommand())
 	group("Services and processes", a.registerCommand(), a.unregisterCommand(), a.servicesCommand(), a.triggersCommand(),
 		a.deployCommand(), a.undeployCommand(), a.processesCommand())

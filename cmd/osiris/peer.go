@@ -11,25 +11,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/osiris-hdb/osiris/internal/api"
-	"github.com/osiris-hdb/osiris/internal/source"
 )
 
 func (a *app) peerCommand() *cobra.Command {
-	command := &cobra.Command{
+	return withSubcommands(&cobra.Command{
 		Use:   "peer",
 		Short: "Take a peer out of the cluster, for a while or for good",
 		Long: `Take a peer out of the cluster: "away" for a while, "leave" for good and with nothing lost,
 and "remove" if its machine or its data is gone. "osiris peers" lists the members.`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return nil
-			}
-			return fmt.Errorf("unknown command %q.%s", args[0], source.Hint(args[0], []string{"away", "back", "leave", "remove"}))
-		},
-		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
-	}
-	command.AddCommand(a.awayCommand(), a.backCommand(), a.leaveCommand(), a.removeCommand())
-	return command
+	}, a.awayCommand(), a.backCommand(), a.leaveCommand(), a.removeCommand())
 }
 
 // optionalPeer checks the arguments of a command that is about this peer unless it names one.

@@ -96,6 +96,10 @@ func (a *app) printProcesses(listing api.Processes) {
 	if scheduled {
 		header = append(header, "SCHEDULE", "NEXT")
 	}
+	restricted := slices.ContainsFunc(listing.Processes, func(p api.Process) bool { return p.Allow != nil })
+	if restricted {
+		header = append(header, "ALLOWS")
+	}
 	var rows []render.Row
 	now := time.Now()
 	for _, process := range listing.Processes {
@@ -109,6 +113,9 @@ func (a *app) printProcesses(listing api.Processes) {
 		cells := []string{process.Name, render.Version(process.Version), render.Moment(process.Deployed, now), strings.Join(inputs, ", ")}
 		if scheduled {
 			cells = append(cells, scheduleCells(process.Schedule, now)...)
+		}
+		if restricted {
+			cells = append(cells, cmp.Or(strings.Join(process.Allow, ", "), "all"))
 		}
 		rows = append(rows, render.Cells(append(cells, strings.Join(strings.Fields(process.Description), " "))...))
 	}

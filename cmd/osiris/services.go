@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,6 +21,13 @@ func (a *app) servicesCommand() *cobra.Command {
 }
 
 func (a *app) printServices(listing api.Services) {
+	header := []string{"SERVICE", "PEER", "STATUS", "LOAD", "CONCURRENCY", "COST"}
+	restricted := slices.ContainsFunc(listing.Services, func(s api.Service) bool {
+		return slices.ContainsFunc(s.Providers, func(p api.Provider) bool { return p.Allow != nil })
+	})
+	if restricted {
+		header = append(header, "ALLOWS")
+	}
 	var rows []render.Row
 	for _, service := range listing.Services {
 		for _, provider := range service.Providers {
@@ -30,18 +39,20 @@ func (a *app) printServices(listing api.Services) {
 			for _, name := range sortedKeys(provider.Labels) {
 				labels = append(labels, name+"="+provider.Labels[name])
 			}
-			rows = append(rows, render.Row{
+			row := render.Row{
 				{Text: service.Name},
 				{Text: provider.Peer},
 				render.Status(status),
 				{Text: fmt.Sprintf("%.2f", provider.Load)},
 				{Text: fmt.Sprint(provider.Concurrency)},
 				{Text: fmt.Sprint(provider.Cost)},
-				{Text: strings.Join(labels, " ")},
-			})
+			}
+			if restricted {
+				row = append(row, render.Cell{Text: cmp.Or(strings.Join(provider.Allow, ", "), "all")})
+			}
+			rows = append(rows, append(row, render.Cell{Text: strings.Join(labels, " ")}))
 		}
 	}
-	a.table(`No services. Add some with "osiris register PATH".`,
-		[]string{"SERVICE", "PEER", "STATUS", "LOAD", "CONCURRENCY", "COST", "LABELS"}, rows)
+	a.table(`No services. Add some with "osiris register PATH".`, append(header, "LABELS"), rows)
 	a.warnIfPartial(listing.Partial)
 }

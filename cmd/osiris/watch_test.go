@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cli/render"
 )
@@ -28,7 +29,7 @@ func (b *absentHome) Inspect(context.Context, string, api.InspectOptions) (api.I
 }
 
 func TestAWatchWaitsForTheHome(t *testing.T) {
-	server := httptest.NewServer(api.NewHandler(&absentHome{}, "token", hclog.NewNullLogger()))
+	server := httptest.NewServer(api.NewHandler(&absentHome{}, "token", &access.Keyring{}, hclog.NewNullLogger()))
 	defer server.Close()
 	var out, log strings.Builder
 	w := watcher{

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/osiris-hdb/osiris/internal/access"
 )
 
 func TestACodeOpensOneSession(t *testing.T) {
@@ -43,17 +45,19 @@ func TestACodeOpensOneSession(t *testing.T) {
 func TestGrantsExpireAndAreBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var g grants
+		another, _ := g.issue(access.OwnerKey(), time.Hour)
 		var secrets []string
-		for range maxGrants + 1 {
-			secret, _ := g.issue(time.Hour)
-			secrets = append(secrets, secret)
+		eager := access.OwnerKey()
+		for range maxGrants {
 			time.Sleep(time.Second)
+			secret, _ := g.issue(eager, time.Hour)
+			secrets = append(secrets, secret)
 		}
-		if len(g.expires) != maxGrants || g.has(secrets[0]) || !g.has(secrets[1]) {
-			t.Errorf("of %d grants, the oldest alone should have gone", len(g.expires))
+		if len(g.held) != maxGrants || g.find(secrets[0]).Valid() || !g.find(secrets[1]).Valid() || !g.find(another).Valid() {
+			t.Errorf("of %d grants, only the oldest of the token with the most should have gone", len(g.held))
 		}
 		time.Sleep(time.Hour)
-		if newest := secrets[maxGrants]; g.has(newest) || g.take(newest) {
+		if newest := secrets[maxGrants-1]; g.find(newest).Valid() || g.take(newest) != nil {
 			t.Error("a grant has outlived its time")
 		}
 	})

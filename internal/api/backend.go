@@ -9,7 +9,8 @@ import (
 )
 
 // Backend is what a peer does for its API. Errors meant for users are *Error. An instance id may be
-// a unique prefix. Values have passed value.Parse.
+// a unique prefix. Values have passed value.Parse. The context names the caller, who has the role that the
+// route needs, and ends when the caller's token does.
 type Backend interface {
 	Peers(ctx context.Context) (Peers, error)
 	Invite(ctx context.Context, ttl time.Duration) (Ticket, error)
@@ -19,6 +20,7 @@ type Backend interface {
 	// Backup returns the bytes of a backup. However slowly they are read, the peer is not held up.
 	Backup(ctx context.Context) (io.ReadCloser, error)
 	Membership
+	Directory
 
 	Register(ctx context.Context, files []File) (Registered, error)
 	Unregister(ctx context.Context, name string) error
@@ -60,7 +62,7 @@ type StartRequest struct {
 // InspectOptions says how much of an instance is wanted. The zero value is all of it, at once.
 type InspectOptions struct {
 	Wait     time.Duration // hold until it is final or stuck
-	Last     int           // if positive, only so many of the newest steps
+	Last     int           // if positive, only so many of the newest steps, and of the newest actions
 	NoValues bool          // leave out the steps' inputs and outputs
 	Call     string        // only the steps with this key
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+
+	"github.com/osiris-hdb/osiris/internal/access"
 )
 
 const testToken = "open-sesame"
@@ -109,7 +111,7 @@ func (f *fakeBackend) Retry(_ context.Context, id string, skip bool, output json
 }
 
 func serve(t testing.TB, backend Backend) Endpoint {
-	server := httptest.NewServer(NewHandler(backend, testToken, hclog.NewNullLogger()))
+	server := httptest.NewServer(NewHandler(backend, testToken, &access.Keyring{}, hclog.NewNullLogger()))
 	t.Cleanup(server.Close)
 	return Endpoint{URL: server.URL, Token: testToken}
 }

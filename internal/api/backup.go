@@ -29,7 +29,7 @@ func (s *server) backup(r *request) (any, error) {
 	return download{body}, err
 }
 
-func (d download) send(w http.ResponseWriter) {
+func (d download) send(ctx context.Context, w http.ResponseWriter) {
 	defer d.Close()
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Cache-Control", "no-store")
@@ -39,7 +39,7 @@ func (d download) send(w http.ResponseWriter) {
 		switch _, err := io.CopyN(w, d, 64<<10); {
 		case err == io.EOF: //nolint:errorlint // CopyN returns it bare
 			return
-		case err != nil:
+		case err != nil, ctx.Err() != nil:
 			panic(http.ErrAbortHandler) // so that the client does not take a part for the whole
 		}
 	}

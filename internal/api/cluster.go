@@ -49,6 +49,7 @@ type Provider struct {
 	Concurrency int               `json:"concurrency" doc:"How many calls it runs at a time."`
 	Cost        float64           `json:"cost" doc:"What a step that prefers cost goes by."`
 	Labels      map[string]string `json:"labels" doc:"The service's labels, over those of its peer."`
+	Allow       []string          `json:"allow,omitempty" doc:"The roles that it admits, beside admin. Absent if it admits all."`
 }
 
 // Registered names the blocks that a request registered.
@@ -86,6 +87,7 @@ type Process struct {
 	Inputs      []Input   `json:"inputs" doc:"Its typed inputs. With none, it takes any JSON value."`
 	Services    []string  `json:"services" doc:"Those that it calls."`
 	Failover    bool      `json:"failover,omitempty" doc:"True if its instances survive the loss of a peer."`
+	Allow       []string  `json:"allow,omitempty" doc:"The roles that may start, signal, cancel and retry it, beside admin. Absent if every operator may."`
 	Deployed    time.Time `json:"deployed,omitzero" doc:"When this version was deployed. Absent from the definition of an instance or of a file."`
 	Schedule    *Schedule `json:"schedule,omitempty" doc:"When it starts by itself."`
 }

@@ -10,6 +10,7 @@ import (
 const (
 	CodeInvalid      = "invalid"            // 400
 	CodeUnauthorized = "unauthorized"       // 401
+	CodeDenied       = "denied"             // 403
 	CodeNotFound     = "not_found"          // 404
 	CodeMethod       = "method_not_allowed" // 405
 	CodeConflict     = "conflict"           // 409
@@ -48,6 +49,8 @@ func (e *Error) status() int {
 		return http.StatusBadRequest
 	case CodeUnauthorized:
 		return http.StatusUnauthorized
+	case CodeDenied:
+		return http.StatusForbidden
 	case CodeNotFound:
 		return http.StatusNotFound
 	case CodeMethod:

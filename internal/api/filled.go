@@ -80,7 +80,7 @@ func (f Fragment) filled() Fragment {
 }
 
 func (i Instance) filled() Instance {
-	i.Waiting, i.Steps = list(i.Waiting), list(i.Steps)
+	i.Waiting, i.Steps, i.Actions = list(i.Waiting), list(i.Steps), list(i.Actions)
 	return i
 }
 

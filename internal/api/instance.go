@@ -40,13 +40,34 @@ type Instance struct {
 	Finished time.Time       `json:"finished,omitzero" doc:"Absent until it is final."`
 	Restarts int             `json:"restarts,omitzero" doc:"How often it gave way in a deadlock."`
 
+	StartedBy string   `json:"started_by,omitempty" doc:"The token that started it or its parent, registered its trigger or deployed its schedule; (admin) for that of a peer. Absent if its home was lost."`
+	Roles     []string `json:"roles,omitempty" doc:"Those that the token had, by which processes and services admit it."`
+
 	Holds     []Hold `json:"holds,omitzero" doc:"The first 1,000 names that it holds."`
 	MoreHolds int    `json:"more_holds,omitzero" doc:"How many more it holds."`
 	Partial   bool   `json:"partial,omitzero" doc:"True if the backbone did not answer, so that what it holds is missing."`
 
 	Waiting     []Waiting `json:"waiting,omitzero" doc:"What it waits for."`
 	Steps       []Step    `json:"steps,omitzero" doc:"One entry for each attempt, in causal order."`
+	Actions     []Action  `json:"actions,omitzero" doc:"The signals, cancels and retries that have changed it, oldest first: the newest 1,000."`
 	Unreachable []string  `json:"unreachable,omitzero" doc:"Peers that did not answer, whose steps may be missing."`
+}
+
+// The kinds of Action.
+const (
+	ActionSignal = "signal"
+	ActionCancel = "cancel"
+	ActionRetry  = "retry"
+)
+
+// Action is something that a caller did to an instance.
+type Action struct {
+	Action string    `json:"action" doc:"One of signal, cancel and retry."`
+	By     string    `json:"by" doc:"The name of the token, or (admin) for that of a peer."`
+	At     time.Time `json:"at" doc:"When the instance's home took it."`
+	Signal string    `json:"signal,omitempty" doc:"The name of the signal."`
+	Force  bool      `json:"force,omitempty" doc:"True for a cancel that undid nothing."`
+	Skip   bool      `json:"skip,omitempty" doc:"True for a retry that went on as if the call had succeeded."`
 }
 
 // Failure is why a call or an instance failed.

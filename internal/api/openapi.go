@@ -85,7 +85,7 @@ func document(table []section) object {
 		"tags":    tags,
 		"paths":   paths,
 		"components": object{"schemas": types.described, "securitySchemes": object{
-			tokenScheme:      object{"type": "http", "scheme": "bearer", "description": "The `token` of `api.json` in the peer's data folder, or that of a session."},
+			tokenScheme:      object{"type": "http", "scheme": "bearer", "description": "A named token, the `token` of `api.json` in the peer's data folder, or that of a session. An operation names the role that it needs."},
 			hookSecretScheme: object{"type": "http", "scheme": "bearer", "description": "The `secret` of the trigger's `webhook` block."},
 			hookSignatureScheme: object{"type": "apiKey", "in": "header", "name": "X-Hub-Signature-256",
 				"description": "`sha256=HEX`, the HMAC-SHA256 of the body under the webhook's secret."},
@@ -108,7 +108,11 @@ func (r route) schemes() []string {
 func (r route) describe(tag string, types *schemas) object {
 	security := []object{}
 	for _, scheme := range r.schemes() {
-		security = append(security, object{scheme: []string{}})
+		roles := []string{}
+		if r.needs.isRole() {
+			roles = append(roles, string(r.needs))
+		}
+		security = append(security, object{scheme: roles})
 	}
 	operation := object{"operationId": r.id, "tags": []string{tag}, "summary": r.summary, "security": security, "responses": r.responses(types)}
 	if r.about != "" {
@@ -173,8 +177,11 @@ func (r route) allRefusals() when {
 		CodeInternal: "A fault of the peer; see its log.",
 	}
 	if len(r.schemes()) > 0 {
-		refusals[CodeUnauthorized] = "The token is missing or wrong."
+		refusals[CodeUnauthorized] = "The token is missing or wrong, has expired or was revoked."
 		refusals[CodeUnavailable] = "The peer is stopping, or what it needs is out of reach. A change may have been made all the same."
+	}
+	if r.needs.isRole() {
+		refusals[CodeDenied] = "The token lacks the role `" + string(r.needs) + "`."
 	}
 	if method, _ := r.split(); method != http.MethodGet {
 		refusals[CodeTooLarge] = "Past a limit, which the message names."

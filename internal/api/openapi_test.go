@@ -7,12 +7,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/osiris-hdb/osiris/internal/access"
 )
 
 // node/openapi_test.go validates the document, and holds a real peer to it.
 
 func eachRoute(visit func(route)) {
-	for _, section := range (&server{backend: &fakeBackend{}}).table() {
+	for _, section := range (&server{backend: &fakeBackend{}, gate: gate{keyring: &access.Keyring{}}}).table() {
 		for _, route := range section.routes {
 			visit(route)
 		}

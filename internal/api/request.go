@@ -44,6 +44,7 @@ func (r *request) fail(err error) {
 
 // check is called once every parameter has been read, so whatever is left is unknown.
 func (r *request) check() error {
+	r.fail(keyEnded(r.Context())) // the body may have taken long
 	if r.err != nil || len(r.query) == 0 {
 		return r.err
 	}

@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+
+	"github.com/osiris-hdb/osiris/internal/access"
 )
 
 // drainTime bounds how long the rest of a refused request is read and dropped.
@@ -30,15 +33,15 @@ type methods map[string]operation
 
 type server struct {
 	backend Backend
-	access  access
+	gate    gate
 	logger  hclog.Logger
 	mux     *http.ServeMux
 }
 
-// NewHandler serves the HTTP API of backend. Everything under /v1 needs token, or a session
-// that was opened with it, as a bearer token.
-func NewHandler(backend Backend, token string, logger hclog.Logger) http.Handler {
-	s := &server{backend: backend, access: access{token: token}, logger: logger, mux: http.NewServeMux()}
+// NewHandler serves the HTTP API of backend. Everything under /v1 needs as its bearer token the peer's
+// own, one on the keyring, or a session that was opened with either.
+func NewHandler(backend Backend, token string, keyring *access.Keyring, logger hclog.Logger) http.Handler {
+	s := &server{backend: backend, gate: gate{ownDigest: access.DigestOf(token), own: access.OwnerKey(), keyring: keyring}, logger: logger, mux: http.NewServeMux()}
 	for pattern, operations := range byPath(s.table()) {
 		s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { s.dispatch(w, r, http.StatusOK, operations) })
 	}
@@ -57,7 +60,7 @@ func byPath(table []section) map[string]methods {
 				if paths[path] == nil {
 					paths[path] = methods{}
 				}
-				paths[path][method] = route.handle
+				paths[path][method] = route.guarded()
 			}
 		}
 	}
@@ -65,13 +68,17 @@ func byPath(table []section) map[string]methods {
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	switch escaped, err := r.URL.EscapedPath(), s.access.admit(r); {
+	ctx, done, err := s.gate.admit(r)
+	defer done()
+	switch escaped := r.URL.EscapedPath(); {
 	case err != nil:
 		s.refuse(w, r, err)
 	case !path.IsAbs(escaped) || path.Clean(escaped) != escaped: // the mux would redirect, in HTML
 		s.noRoute(w, r)
 	default:
-		s.mux.ServeHTTP(w, r)
+		admitted := r.WithContext(ctx)
+		s.mux.ServeHTTP(w, admitted)
+		r.Pattern = admitted.Pattern // by which requests are counted
 	}
 }
 
@@ -93,7 +100,7 @@ func (s *server) dispatch(w http.ResponseWriter, r *http.Request, status int, op
 	}
 	answer, err := operate(newRequest(r))
 	if file, ok := answer.(download); ok && err == nil {
-		file.send(w)
+		file.send(r.Context(), w)
 	} else if err == nil {
 		err = send(w, status, answer)
 	}
@@ -105,7 +112,7 @@ func (s *server) dispatch(w http.ResponseWriter, r *http.Request, status int, op
 // refuse answers at once, then reads what is left of the request: closing the connection on a
 // client that is still sending would reset it before it has read the answer.
 func (s *server) refuse(w http.ResponseWriter, r *http.Request, err error) {
-	refusal := s.explain(r, err)
+	refusal := s.explain(r, cmp.Or(keyEnded(r.Context()), err))
 	switch refusal.Code {
 	case CodeUnauthorized:
 		w.Header().Set("WWW-Authenticate", "Bearer")

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -24,6 +25,13 @@ type Session struct {
 	Expires time.Time `json:"expires" doc:"When it is no longer taken."`
 }
 
+// Bearer is whom a token stands for.
+type Bearer struct {
+	Name    string    `json:"name" doc:"That of the token, or (admin) for the peer's own."`
+	Roles   []string  `json:"roles" doc:"With those that they include. An admin has admin alone."`
+	Expires time.Time `json:"expires,omitzero" doc:"When the token or the session ends, if it does."`
+}
+
 type redeemBody struct {
 	Code string `json:"code" doc:"A sign-in code."`
 }
@@ -32,14 +40,23 @@ type signedOut struct {
 	Ended bool `json:"ended" doc:"False if the token was not that of a session."`
 }
 
+func (s *server) showBearer(r *request) (any, error) {
+	key, err := s.gate.identify(r.Request)
+	if err := cmp.Or(r.check(), err); err != nil {
+		return nil, err
+	}
+	return Bearer{key.Caller.String(), key.Caller.AllRoles(), key.Expires.UTC()}, nil
+}
+
 func (s *server) issueCode(r *request) (any, error) {
-	if s.access.identify(r.Request) != owner { // or a session could prolong itself for ever
-		r.fail(Errorf(CodeUnauthorized, "a session cannot make sign-in codes: use the token of api.json in the peer's data folder"))
+	token := s.gate.tokenKey(bearer(r.Request))
+	if token == nil { // or a session could prolong itself for ever
+		r.fail(Errorf(CodeUnauthorized, "a session cannot make sign-in codes: use a named token, or that of api.json in the peer's data folder"))
 	}
 	if err := r.check(); err != nil {
 		return nil, err
 	}
-	code, expires := s.access.codes.issue(CodeLife)
+	code, expires := s.gate.codes.issue(token, CodeLife)
 	return SignInCode{code, expires}, nil
 }
 
@@ -50,18 +67,19 @@ func (s *server) signIn(r *request) (any, error) {
 	if err := r.check(); err != nil {
 		return nil, err
 	}
-	if !s.access.codes.take(body.Code) {
+	token := s.gate.codes.take(body.Code)
+	if token == nil {
 		return nil, Errorf(CodeUnauthorized, `this sign-in code has been used, has expired or is for another peer: get a new one with "osiris ui"`)
 	}
-	token, expires := s.access.sessions.issue(sessionLife)
-	return Session{token, expires}, nil
+	secret, expires := s.gate.sessions.issue(token, sessionLife)
+	return Session{secret, expires}, nil
 }
 
 func (s *server) signOut(r *request) (any, error) {
 	if err := r.check(); err != nil {
 		return nil, err
 	}
-	return signedOut{s.access.sessions.take(bearer(r.Request))}, nil
+	return signedOut{s.gate.sessions.take(bearer(r.Request)) != nil}, nil
 }
 
 // SignInCode returns a code for the console's sign-in link.

@@ -55,7 +55,8 @@ func (s *server) table() []section {
 		{"services", "Services and triggers, which are registered on one peer and stay there.", s.serviceRoutes()},
 		{"peers", "The members of the cluster.", s.peerRoutes()},
 		{"upkeep", "Watching over a peer and its cluster.", s.upkeepRoutes()},
-		{"sessions", "Tokens that expire, for a browser. They hold on one peer, and end when it stops.", s.sessionRoutes()},
+		{"access", "Named tokens and their roles, which hold on every peer.", s.directoryRoutes()},
+		{"sessions", "Stand-ins for a token, for a browser. They hold on one peer, and end when it stops or the token ends.", s.sessionRoutes()},
 	}
 }
 
@@ -71,6 +72,7 @@ var (
 
 const (
 	noInstance = "There is no such instance, or it is past the retention."
+	notAllowed = "The token lacks the role `operator`, or the process's `allow` does not admit it."
 	noPeer     = "There is no such peer."
 )
 
@@ -82,6 +84,7 @@ func (s *server) instanceRoutes() []route {
 		params:  []param{waitParam, traceParam},
 		body:    StartRequest{}, answer: Instance{}, answers: "The instance, without its steps.",
 		refusals: when{
+			CodeDenied:     notAllowed,
 			CodeNotFound:   "There is no such process or service.",
 			CodeConflict:   "The key was used with another input.",
 			CodeOverloaded: "The backlog is full. Nothing was started.",
@@ -110,10 +113,10 @@ func (s *server) instanceRoutes() []route {
 		params: []param{
 			idParam, waitParam,
 			textParam("call", "Only the attempts of the call with this idempotency key."),
-			countParam("last", "Only so many of the newest steps."),
+			countParam("last", "Only so many of the newest steps, and of the newest actions."),
 			flagParam("values", "If false, the steps' inputs and outputs are null.", true),
 		},
-		answer: Instance{}, answers: "The instance, with `waiting` and `steps`.",
+		answer: Instance{}, answers: "The instance, with `waiting`, `steps` and `actions`.",
 		refusals: when{CodeNotFound: noInstance},
 	}, {
 		line: "POST /v1/instances/{id}/signals/{name}", id: "signalInstance", needs: operator, handle: s.signal,
@@ -124,21 +127,21 @@ func (s *server) instanceRoutes() []route {
 			textParam("key", "Drop the signal if one with this name and key came before, which makes it safe to repeat."),
 		},
 		body: json.RawMessage{}, optionalBody: true, answer: Receipt{}, answers: "The signal is on disk.",
-		refusals: when{CodeNotFound: noInstance, CodeConflict: "The instance has ended."},
+		refusals: when{CodeDenied: notAllowed, CodeNotFound: noInstance, CodeConflict: "The instance has ended."},
 	}, {
 		line: "POST /v1/instances/{id}/cancel", id: "cancelInstance", needs: operator, handle: s.cancel,
 		summary: "Stop an instance and undo what it did",
 		about:   "One that is past a pivot, already compensating or final is left as it is, and `changed` is false.",
 		params:  []param{idParam, flagParam("force", "End it at once as `terminated`, and undo nothing.", false)},
 		answer:  Receipt{}, answers: "The request is on disk. The undoing may still be under way.",
-		refusals: when{CodeNotFound: noInstance},
+		refusals: when{CodeDenied: notAllowed, CodeNotFound: noInstance},
 	}, {
 		line: "POST /v1/instances/{id}/retry", id: "retryInstance", needs: operator, handle: s.retry,
 		summary: "Free a stuck instance",
 		about:   "Tries again what it could not do, with the same idempotency key.",
 		params:  []param{idParam, flagParam("skip", "Go on as if the call had succeeded.", false)},
 		body:    retryBody{}, optionalBody: true, answer: Receipt{}, answers: "The request is on disk.",
-		refusals: when{CodeNotFound: noInstance, CodeConflict: "The instance is not stuck."},
+		refusals: when{CodeDenied: notAllowed, CodeNotFound: noInstance, CodeConflict: "The instance is not stuck."},
 	}, {
 		line: "GET /v1/locks", id: "listLocks", needs: viewer, handle: s.locks,
 		summary: "List the names that instances hold or wait for",
@@ -291,8 +294,12 @@ func (s *server) sessionRoutes() []route {
 		line: "POST " + sessionRoute, id: "signIn", needs: anyone, handle: s.signIn,
 		summary:     "Exchange a sign-in code for a session",
 		credentials: []string{},
-		body:        redeemBody{}, answer: Session{}, answers: "A session of 12 hours.",
+		body:        redeemBody{}, answer: Session{}, answers: "A session of 12 hours at most, with the name and the roles of the token that made the code.",
 		refusals: when{CodeUnauthorized: "The code has been used, has expired or is for another peer."},
+	}, {
+		line: "GET " + sessionRoute, id: "getBearer", needs: anyToken, handle: s.showBearer,
+		summary: "Say whom the token that is sent stands for",
+		answer:  Bearer{}, answers: "Its name and roles.",
 	}, {
 		line: "DELETE " + sessionRoute, id: "signOut", needs: anyToken, handle: s.signOut,
 		summary: "End the session whose token is sent",

@@ -57,6 +57,7 @@ const (
 	CodeTooLarge   = "too_large"
 	CodeLoopLimit  = "loop_limit"
 	CodeUnknown    = "unknown"
+	CodeDenied     = "denied"
 	CodeTooFew     = "too_few"
 	CodeCancelled  = "cancelled"
 	CodeDeadlock   = "deadlock"

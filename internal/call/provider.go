@@ -3,6 +3,7 @@ package call
 import (
 	"time"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
@@ -12,6 +13,7 @@ type Offer struct {
 	Labels      map[string]string `cbor:"2,keyasint,omitempty"`
 	Cost        float64           `cbor:"3,keyasint,omitempty"`
 	Concurrency int               `cbor:"4,keyasint,omitempty"`
+	Allow       access.Allow      `cbor:"5,keyasint,omitempty"`
 }
 
 // Load is a provider's own report on one service.

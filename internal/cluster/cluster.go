@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"go.etcd.io/bbolt"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/plan"
@@ -50,6 +51,7 @@ type Member struct {
 type Version struct {
 	Number int
 	Plan   *plan.Process
+	By     *access.Caller // who deployed it
 }
 
 // Claim gives a start key of a process to one instance.
@@ -94,6 +96,7 @@ type Repo interface {
 	Expulsion() error
 	Peers(ctx context.Context) (api.Peers, error)
 	Invite(ctx context.Context, ttl time.Duration) (api.Ticket, error)
+	Access
 
 	// Offer replaces this peer's registrations, and with them its implicit subscriptions. It returns
 	// once it has their snapshots and reachable subscribers have the change, or has given up on those.

@@ -33,12 +33,14 @@ func (e *Engine) spawn(w *work) {
 	}
 	input, err := p.CheckInput(c.Input)
 	switch {
+	case !p.Allow.Admits(t.Starter):
+		t.Fail(call.CodeDenied, fmt.Sprintf("the process %q %s", c.Process, p.Allow.Refusal(t.Starter)))
 	case err != nil:
 		t.Fail(call.CodeExpression, fmt.Sprintf("the input does not suit the process %q: %v", c.Process, err))
 	case lineage.Depth > maxChildDepth:
 		t.Fail(call.CodeTooLarge, fmt.Sprintf("child processes nest more than %d deep", maxChildDepth))
 	default:
-		child := e.newInstance(Start{Plan: p, Version: version, Input: input}, home)
+		child := e.newInstance(Start{Plan: p, Version: version, Input: input, Starter: t.Starter}, home)
 		child.Parent, child.Lineage, c.Child = t.Instance, lineage, child.ID
 		if !c.Detached {
 			child.Caller, child.Timeout, child.Traceparent = w.key(), c.Timeout, t.Traceparent

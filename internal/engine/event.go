@@ -73,7 +73,7 @@ func (e *Engine) keepEvent(inst *Instance, entry string, cause error) {
 // returns another id than the instance's if the event repeats an earlier one, or is not wanted.
 // Fresh says that it does not come from the backlog.
 func (e *Engine) evaluateEvent(trigger *Trigger, inst *Instance, fresh bool) (string, error) {
-	inst.Process, inst.Input = trigger.Process, nil
+	inst.Process, inst.Input, inst.Starter = trigger.Process, nil, trigger.By
 	env := &expr.Env{Lookup: func(name string) (json.RawMessage, bool) { return inst.Pending.Event, name == "event" }}
 	id, err := e.identify(trigger, inst, env)
 	if id != inst.ID {
@@ -146,7 +146,7 @@ func (e *Engine) startEvent(inst *Instance) error {
 		return fmt.Errorf("the input does not suit the process %q: %w", inst.Process, err)
 	}
 	e.tally(inst.Trigger, func(s *TriggerState) { s.Backlog-- })
-	inst.Pending, inst.Input, inst.Version, inst.Plan = nil, input, version, p.Hash
+	inst.Pending, inst.Input, inst.Version, inst.Plan, inst.Allow = nil, input, version, p.Hash, p.Allow
 	e.begin(inst, p)
 	return nil
 }

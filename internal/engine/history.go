@@ -55,9 +55,8 @@ func Newest(store kv.Reader, prefix, before string, live, ended bool) iter.Seq[*
 
 // Journal yields what the seat did for an instance, newest first.
 func Journal(store kv.Reader, id string) iter.Seq[*Entry] {
-	prefix := scoped(tableJournal, id, "")
 	return func(yield func(*Entry) bool) {
-		for _, value := range store.Descend(prefix, kv.End(prefix)) {
+		for _, value := range store.Descend(tokenEntries(id)) {
 			if !yield(decode[Entry](value)) {
 				return
 			}

@@ -72,7 +72,7 @@ func (e *Engine) reason(w *work) string {
 	case t.Phase == flow.Calling:
 		return e.callReason(w)
 	case t.Phase == flow.Gathering:
-		return e.lack(t.Call)
+		return e.lack(t)
 	case t.Phase == flow.Spawning:
 		return e.lackProcess(t.Call.Process) + givingUp(t.Call)
 	case t.Phase == flow.Locking:
@@ -107,7 +107,7 @@ func (e *Engine) callReason(w *work) string {
 	case w.queued():
 		return fmt.Sprintf("%s is queued on %s, where %d of its %d places are taken", what, e.peer, s.running, s.Concurrency)
 	case strings.HasPrefix(w.Index, tableBlocked):
-		return e.lack(c) + givingUp(c)
+		return e.lack(w.Token) + givingUp(c)
 	case c.Setback != nil:
 		return fmt.Sprintf("%s is tried again at %s, after %s: %s", what, moment(w.Timer), c.Setback.Code, c.Setback.Message)
 	}

@@ -32,9 +32,9 @@ func Traces(store kv.Reader, id string) (traces []Trace) {
 		_, branch := unscope(key)
 		traces, seen[branch] = append(traces, Trace{Instance: id, Branch: branch, Hop: held}), true
 	}
-	prefix := scoped(tableJournal, id, "")
-	for key, value := range store.Descend(prefix, kv.End(prefix)) {
-		if branch := key[len(prefix)+8:]; !seen[branch] {
+	from, to := tokenEntries(id)
+	for key, value := range store.Descend(from, to) {
+		if branch := key[len(from):]; !seen[branch] {
 			entry := decode[Entry](value)
 			traces = append(traces, Trace{Instance: id, Branch: branch, Hop: entry.Hop, Restarts: entry.Restarts, Handoff: entry.Handoff})
 			seen[branch] = true

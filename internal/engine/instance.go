@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/flow"
@@ -54,6 +55,9 @@ type Instance struct {
 	Occurrence int64 `cbor:"40,keyasint,omitempty"` // of the schedule that fired it
 
 	Traceparent string `cbor:"41,keyasint,omitempty"` // of whoever started it, or its first ancestor
+
+	Starter *access.Caller `cbor:"42,keyasint,omitempty"`
+	Allow   access.Allow   `cbor:"43,keyasint,omitempty"` // of its version of the process
 }
 
 // Owner returns the id in whose name the instance holds names.
@@ -61,7 +65,7 @@ func (inst *Instance) Owner() string { return cmp.Or(inst.Lineage.Root, inst.ID)
 
 // brand tells a root token what it is part of.
 func (inst *Instance) brand(t *flow.Token) {
-	if t.Lineage, t.Traceparent = inst.Lineage, inst.Traceparent; inst.Version == 0 {
+	if t.Lineage, t.Traceparent, t.Starter = inst.Lineage, inst.Traceparent, inst.Starter; inst.Version == 0 {
 		t.Undeployed = inst.Process
 	}
 }
@@ -77,6 +81,7 @@ type Start struct {
 
 	Occurrence  int64 // of a schedule, for the claim of Key
 	Traceparent string
+	Starter     *access.Caller // whom the plan admits
 }
 
 // notice tells the home of a turn in an instance's course. Nothing waits for it.
@@ -131,7 +136,7 @@ func (e *Engine) newInstance(s Start, home wire.Seat) *Instance {
 	return &Instance{
 		ID: e.newID(home), Process: s.Plan.Name, Version: s.Version, Plan: s.Plan.Hash,
 		Input: s.Input, Key: s.Key, Digest: s.Digest, Writes: s.Writes, Occurrence: s.Occurrence, Status: api.Running,
-		Traceparent: s.Traceparent,
+		Traceparent: s.Traceparent, Starter: s.Starter, Allow: s.Plan.Allow,
 	}
 }
 

@@ -30,9 +30,11 @@ func (e *Engine) fork(w *work, fork *flow.Fork) {
 func (e *Engine) gather(w *work) {
 	t := w.Token
 	providers, known := e.world.Providers(t.Call.Service)
-	switch {
+	switch denial := e.denial(t); {
+	case denial != "" && (t.Call.Need == nil || *t.Call.Need > 0):
+		t.Deny(denial)
 	case known:
-		if fork := t.Gather(e.seat, providers); fork != nil {
+		if fork := t.Gather(e.seat, e.willing(t, providers)); fork != nil {
 			e.fork(w, fork)
 			return
 		}
@@ -40,7 +42,7 @@ func (e *Engine) gather(w *work) {
 		e.block(w, topicService+t.Call.Service, t.Call.Deadline)
 		return
 	default:
-		t.Fail(call.CodeNoProvider, e.lack(t.Call))
+		t.Fail(call.CodeNoProvider, e.lack(t))
 	}
 	e.schedule(w)
 }

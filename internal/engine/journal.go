@@ -27,6 +27,7 @@ type Entry struct {
 	Attempt  *Attempt `cbor:"3,keyasint,omitempty"`
 	Handoff  *Handoff `cbor:"4,keyasint,omitempty"`
 	Restarts int      `cbor:"5,keyasint,omitempty"` // of the instance, before it
+	Action   *Action  `cbor:"6,keyasint,omitempty"` // alone, in an entry that is no token's; see actionsPrefix
 }
 
 // Attempt is one attempt at a service, or the call of a child process.

@@ -39,7 +39,7 @@ const (
 	tableEndedCatalog = "C" // list, 0, millisecond → mark; a new standby gets it before tableEnded
 
 	tableEnded    = "E" // instance → Instance
-	tableJournal  = "J" // instance/hop, branch → Entry
+	tableJournal  = "J" // instance/hop, branch → Entry; instance/0, serial → Entry of an Action
 	tableEventIDs = "D" // trigger, 0, digest of an event's id → instance
 )
 

@@ -205,7 +205,7 @@ func (e *Engine) anyIdle(providers []call.Provider) bool {
 
 func (e *Engine) shareCall(w *work) {
 	c := w.Token.Call
-	best := e.choose(c)
+	best := e.choose(w.Token)
 	if best.seat == 0 || best.seat == e.seat || best.standing != available || !best.idle || c.Bounces >= maxShares {
 		return
 	}
@@ -224,7 +224,8 @@ func (e *Engine) start(w *work, q *queue) {
 	t := w.Token
 	stopped := t.Stop != nil && w.Boot != e.meta.Boot // while it ran, before a crash
 	e.noteCrash(w)
-	if stopped || t.Phase != flow.Calling || t.Call.Deadline != 0 && e.now.UnixNano() >= t.Call.Deadline {
+	if stopped || t.Phase != flow.Calling || t.Call.Deadline != 0 && e.now.UnixNano() >= t.Call.Deadline ||
+		!q.Allow.Admits(t.Authority()) { // the service was registered anew while the call waited
 		e.resume(w)
 		return
 	}

@@ -56,7 +56,7 @@ func (e *Engine) ofOwnKind(providers []call.Provider) []call.Provider {
 func (e *Engine) route(w *work) {
 	t, c, now := w.Token, w.Token.Call, e.now.UnixNano()
 	if w.bound == c {
-		if q := e.queue(c.Service); e.serves(q) {
+		if q := e.queue(c.Service); e.serves(q) && q.Allow.Admits(t.Authority()) {
 			e.enqueue(w, q)
 			return
 		}
@@ -71,7 +71,7 @@ func (e *Engine) route(w *work) {
 		return
 	}
 	c.NotBefore = 0
-	switch best := e.choose(c); {
+	switch best := e.choose(t); {
 	case best.seat == e.seat:
 		e.enqueue(w, e.queue(c.Service))
 	case best.seat != 0 && best.standing == available:
@@ -82,7 +82,12 @@ func (e *Engine) route(w *work) {
 		t.Forsake()
 		e.schedule(w)
 	default:
-		if t.Unprovided(e.now, e.lack(c)); t.Runnable() {
+		if denial := e.denial(t); denial != "" {
+			t.Deny(denial)
+		} else {
+			t.Unprovided(e.now, e.lack(t))
+		}
+		if t.Runnable() {
 			e.schedule(w)
 		} else {
 			e.awaitProvider(w, max(c.GiveUp, c.Deadline))
@@ -126,12 +131,13 @@ func (e *Engine) noticeRecovery(p call.Provider) {
 }
 
 // choose picks a call's provider, and probes those that it could not use for want of a session.
-func (e *Engine) choose(c *flow.Call) choice {
+func (e *Engine) choose(t *flow.Token) choice {
+	c, by := t.Call, t.Authority()
 	providers, _ := e.candidates(c)
 	candidates := make([]loadbalance.Candidate, 0, 8)
 	choices := make([]choice, 0, 8)
 	for _, p := range providers {
-		if !c.Placement.Admits(p) {
+		if !c.Placement.Admits(p) || by != nil && !e.allowOf(p).Admits(by) {
 			continue
 		}
 		load, standing := e.assess(p)
@@ -187,7 +193,8 @@ func (e *Engine) assess(p call.Provider) (call.Load, standing) {
 }
 
 // lack says why a call has no provider.
-func (e *Engine) lack(c *flow.Call) string {
+func (e *Engine) lack(t *flow.Token) string {
+	c := t.Call
 	providers, known := e.candidates(c)
 	if len(providers) == 0 && !known {
 		return fmt.Sprintf("%s has found no peer yet that knows who provides %q", e.peer, c.Service)
@@ -203,6 +210,8 @@ func (e *Engine) lack(c *flow.Call) string {
 			reason = "is not " + c.Placement.Peer + ", where the call must run"
 		case !c.Placement.Admits(p):
 			reason = "is ruled out by `where`"
+		case !e.allowOf(p).Admits(t.Authority()):
+			reason = "does not allow " + t.Starter.String()
 		case standing == broken:
 			reason = "cannot run it"
 		case standing == unreachable:

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/loadbalance"
 )
@@ -22,6 +23,7 @@ type Service struct {
 	Name        string
 	Concurrency int
 	Interval    time.Duration // the least time between two starts
+	Allow       access.Allow
 }
 
 // service is the state of a service on this peer. It may outlast the registration.

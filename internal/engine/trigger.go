@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"iter"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/expr"
 	"github.com/osiris-hdb/osiris/internal/kv"
@@ -21,6 +22,8 @@ type Trigger struct {
 	// Service makes each successful call of that service on this peer an event. Such a source has no
 	// position: its event, or from a mirrored seat a message, is part of the commit that records the call.
 	Service string
+	// By is who registered it, and so starts its instances. That takes an admin, whom every process admits.
+	By *access.Caller
 }
 
 // TriggerState is what a seat stores about a trigger.

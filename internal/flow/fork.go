@@ -142,7 +142,7 @@ func (t *Token) open(j *Join, seat wire.Seat, mark string, total int) {
 	j.Stash, j.Total, j.Hop = j.Scope, total, t.Hop
 	j.Template = &Token{
 		Instance: t.Instance, Plan: t.Plan, Join: seat, Pivot: t.Pivot, Step: t.Step, Restarts: t.Restarts, Lineage: t.Lineage,
-		Traceparent: t.Traceparent, Undeployed: t.Undeployed,
+		Traceparent: t.Traceparent, Undeployed: t.Undeployed, Starter: t.Starter,
 	}
 	t.Phase, t.Call, t.Last = Joining, nil, nil
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/wire"
@@ -89,9 +90,9 @@ type Token struct {
 	Loss      *Failure `cbor:"32,keyasint,omitempty"` // why the instance is to end as lost
 	Travelled bool     `cbor:"33,keyasint,omitempty"` // a branch that has been on another seat than its join
 
-	// These are only for traces and logs.
-	Traceparent string `cbor:"34,keyasint,omitempty"` // of whoever started the instance, or its first ancestor
-	Undeployed  string `cbor:"35,keyasint,omitempty"` // the name of its process, if providers hold no plan that tells it
+	Traceparent string         `cbor:"34,keyasint,omitempty"` // of whoever started the instance, or its first ancestor
+	Undeployed  string         `cbor:"35,keyasint,omitempty"` // the name of its process, if providers hold no plan that tells it
+	Starter     *access.Caller `cbor:"36,keyasint,omitempty"`
 }
 
 // Lineage is what the tokens of a child know of the instances that await it. It is zero for others.

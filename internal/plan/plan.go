@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"sync"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/expr"
 	"github.com/osiris-hdb/osiris/internal/source"
 )
@@ -33,6 +34,7 @@ type Process struct {
 	Failover bool             `cbor:"12,keyasint,omitempty"`
 	// Source is the block as it was written, for people. It is not in the Hash, nor in a fragment.
 	Source source.Stored `cbor:"13,keyasint,omitzero"`
+	Allow  access.Allow  `cbor:"14,keyasint,omitempty"`
 
 	blocks    map[int]*Block
 	sequences map[int]*Sequence

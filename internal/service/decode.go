@@ -22,9 +22,8 @@ func Decode(files []*source.File) ([]*Service, hcl.Diagnostics) {
 }
 
 var serviceSchema = source.Schema{
-	Optional:    []string{"concurrency", "timeout", "rate", "labels", "cost"},
-	Single:      []string{"exec", "http"},
-	Unavailable: []string{"allow"},
+	Optional: []string{"concurrency", "timeout", "rate", "labels", "cost", "allow"},
+	Single:   []string{"exec", "http"},
 }
 
 // decoder decodes one service block.
@@ -53,6 +52,8 @@ func (d *decoder) service(block *hclsyntax.Block) *Service {
 	s.Offer.Concurrency = cmp.Or(setting(d, body, "concurrency", readConcurrency), concurrency)
 	s.Offer.Labels = setting(d, body, "labels", readTexts)
 	s.Offer.Cost = setting(d, body, "cost", readCost)
+	allow, diags := source.Allow(body)
+	s.Offer.Allow, d.diags = allow, append(d.diags, diags...)
 	s.Timeout = cmp.Or(setting(d, body, "timeout", readTimeout), timeout)
 	s.Interval = setting(d, body, "rate", readRate)
 	if endpoint != nil {

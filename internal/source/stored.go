@@ -6,14 +6,17 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/osiris-hdb/osiris/internal/access"
 )
 
 // Stored is a block as written: enough for a peer to load it again after a restart.
 type Stored struct {
-	File string `cbor:"1,keyasint,omitempty"`
-	Dir  string `cbor:"2,keyasint,omitempty"`
-	Line int    `cbor:"3,keyasint,omitempty"`
-	Text string `cbor:"4,keyasint,omitempty"`
+	File string         `cbor:"1,keyasint,omitempty"`
+	Dir  string         `cbor:"2,keyasint,omitempty"`
+	Line int            `cbor:"3,keyasint,omitempty"`
+	Text string         `cbor:"4,keyasint,omitempty"`
+	By   *access.Caller `cbor:"5,keyasint,omitempty"` // who registered it, if it is a trigger
 }
 
 // Store returns one of the file's blocks as a peer keeps it.

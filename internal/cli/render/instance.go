@@ -27,6 +27,10 @@ func (p Printer) Instance(instance api.Instance, now time.Time, all bool) {
 			p.Linef("Use --all to unfold.")
 		}
 	}
+	if len(instance.Actions) > 0 {
+		p.heading("Actions")
+		p.Table(nil, actions(instance.Actions, now, all))
+	}
 	if len(instance.Holds) > 0 {
 		p.heading("Holds")
 		p.Table(nil, holds(instance, all))
@@ -72,6 +76,7 @@ func summary(instance api.Instance, now time.Time, all bool) []Row {
 	add("Trigger", Cell{Text: instance.Trigger})
 	add("Home", Cell{Text: instance.Home})
 	add("Started", Cell{Text: fmt.Sprintf("%s (%s ago)", Moment(instance.Started, now), Duration(now.Sub(instance.Started)))})
+	add("By", Cell{Text: starter(instance)})
 	if !instance.Finished.IsZero() {
 		add("Took", Cell{Text: Duration(instance.Finished.Sub(instance.Started))})
 	}

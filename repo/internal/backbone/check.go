@@ -20,6 +20,11 @@ func (c Command) check() error {
 			return api.Errorf(api.CodeInvalid, "the request to join names no cluster or no peer; get a new ticket with `osiris invite` on a member")
 		}
 	}
+	if c.Amend != nil {
+		if refusal := c.Amend.check(); refusal != nil {
+			return refusal
+		}
+	}
 	for _, d := range c.Deploy {
 		p, err := plan.Decode(d.Plan)
 		if err != nil {
@@ -36,7 +41,7 @@ func (c Command) check() error {
 
 // fits reports whether a result has what those who gave the command rely on.
 func (r Result) fits(c Command) bool {
-	return len(r.Deployed) == len(c.Deploy) && len(r.Holders) == len(c.Claim) &&
+	return len(r.Deployed) == len(c.Deploy) && len(r.Holders) == len(c.Claim) && (r.Directory != nil || c.Amend == nil) &&
 		(r.Roster != nil || c.Found == nil && c.Join == nil && c.Reseat == nil)
 }
 

@@ -3,6 +3,7 @@ package backbone
 import (
 	"time"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/locks"
@@ -13,8 +14,9 @@ import (
 // Command is one entry of the log. It has one of the fields from Found on. A command whose outcome
 // is unknown may be sent again.
 type Command struct {
-	ID   string    `cbor:"1,keyasint,omitempty"` // the same on every attempt
-	Time time.Time `cbor:"2,keyasint"`           // set by the leader
+	ID   string         `cbor:"1,keyasint,omitempty"`  // the same on every attempt
+	Time time.Time      `cbor:"2,keyasint"`            // set by the leader
+	By   *access.Caller `cbor:"30,keyasint,omitempty"` // of a Deploy
 
 	Found    *Admission      `cbor:"3,keyasint,omitempty"`
 	Join     *Admission      `cbor:"4,keyasint,omitempty"`
@@ -25,6 +27,7 @@ type Command struct {
 	Release  []cluster.Claim `cbor:"9,keyasint,omitempty"`
 	Reseat   *seating.Change `cbor:"10,keyasint,omitempty"`
 	Exchange *locks.Exchange `cbor:"20,keyasint,omitempty"`
+	Amend    *Amendment      `cbor:"31,keyasint,omitempty"`
 }
 
 // Admission asks for a seat in a cluster.
@@ -51,12 +54,13 @@ type Definition struct {
 
 // Result is what a command came to. A refused command has changed nothing.
 type Result struct {
-	Refusal  *api.Error      `cbor:"-"`
-	Roster   *Roster         `cbor:"1,keyasint,omitempty"` // after Found, Join or Reseat
-	Expires  time.Time       `cbor:"2,keyasint"`           // after Invite
-	Deployed []Deployed      `cbor:"3,keyasint,omitempty"` // in the order of Deploy
-	Holders  []cluster.Claim `cbor:"4,keyasint,omitempty"` // in the order of Claim
-	Verdicts locks.Reply     `cbor:"20,keyasint,omitzero"` // after Exchange
+	Refusal   *api.Error        `cbor:"-"`
+	Roster    *Roster           `cbor:"1,keyasint,omitempty"`  // after Found, Join or Reseat
+	Expires   time.Time         `cbor:"2,keyasint"`            // after Invite
+	Deployed  []Deployed        `cbor:"3,keyasint,omitempty"`  // in the order of Deploy
+	Holders   []cluster.Claim   `cbor:"4,keyasint,omitempty"`  // in the order of Claim
+	Verdicts  locks.Reply       `cbor:"20,keyasint,omitzero"`  // after Exchange
+	Directory *access.Directory `cbor:"31,keyasint,omitempty"` // after Amend
 }
 
 // Deployed is the outcome of one Definition.

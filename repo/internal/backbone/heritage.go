@@ -8,6 +8,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/transport"
@@ -27,6 +28,7 @@ func (s *state) heritage(whole bool) snapshot {
 		return kept
 	}
 	kept.State.Processes, kept.State.Schedules = maps.Clone(s.Processes), maps.Clone(s.Schedules)
+	kept.State.Directory = s.Directory
 	for _, p := range s.Processes {
 		if !p.Undeployed {
 			kept.State.Plans[p.Hash] = s.Plans[p.Hash]
@@ -58,8 +60,8 @@ func (b *Backbone) CaptureAlone(ctx context.Context, freeze func() error) (Roste
 	return kept.State.Roster, wire.Encode(kept), err
 }
 
-// Catalog returns the leader's definitions, or failing that the newest of this peer's log and remnants.
-func (b *Backbone) Catalog(ctx context.Context, remnants func() []Remnant) (state []byte, partial bool) {
+// Catalog returns the leader's definitions, or failing that the newest of this peer's log and replica.
+func (b *Backbone) Catalog(ctx context.Context, remnants func() []Remnant, held access.Directory) (state []byte, partial bool) {
 	if state, err := b.catalog.Insist(ctx, struct{}{}, catalogTime); err == nil {
 		return state, false
 	}
@@ -70,6 +72,7 @@ func (b *Backbone) Catalog(ctx context.Context, remnants func() []Remnant) (stat
 	for _, remnant := range remnants() {
 		s.Add(remnant)
 	}
+	s.AddDirectory(held)
 	return wire.Encode(s.state.heritage(false)), true
 }
 

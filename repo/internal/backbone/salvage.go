@@ -201,6 +201,7 @@ func (s *state) beginEra(era uint64, voter transport.PeerID, now time.Time) {
 
 // renumber carries the definitions over to a log that begins anew.
 func (s *state) renumber(era uint64, now time.Time) {
+	s.Directory.Index = era
 	for name, p := range s.Processes {
 		p.Index = era
 		s.Processes[name] = p

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/expr"
@@ -29,8 +30,9 @@ type Process struct {
 	Index      uint64    `cbor:"6,keyasint,omitempty"` // of the log entry that last changed it
 	Command    string    `cbor:"7,keyasint,omitempty"` // that entry's ID, to know a repeat
 	// Services are those of all versions: a new leader must withdraw the fragments that no longer exist.
-	Services []string  `cbor:"8,keyasint,omitempty"`
-	Earlier  []Version `cbor:"9,keyasint,omitempty"` // oldest first
+	Services []string       `cbor:"8,keyasint,omitempty"`
+	Earlier  []Version      `cbor:"9,keyasint,omitempty"`  // oldest first
+	By       *access.Caller `cbor:"10,keyasint,omitempty"` // who deployed it
 }
 
 // state is all that the backbone agrees on. It has no I/O, clock or randomness.
@@ -44,6 +46,9 @@ type state struct {
 	Schedules map[string]Schedule      `cbor:"7,keyasint,omitempty"` // by process
 	// Starting has the time of the grant, by instance, of firings that have yet to ask for their name.
 	Starting map[string]time.Time `cbor:"8,keyasint,omitempty"`
+
+	Directory access.Directory `cbor:"31,keyasint,omitzero"`
+	Amended   []string         `cbor:"32,keyasint,omitempty"` // the IDs of the last commands that changed it, to know a repeat
 }
 
 func newState() *state {
@@ -89,6 +94,8 @@ func (s *state) apply(index uint64, c Command) Result {
 		return s.claim(c.Claim, c.Time)
 	case c.Release != nil:
 		return s.release(c.Release)
+	case c.Amend != nil:
+		return s.amend(index, c)
 	case c.Exchange != nil:
 		if refusal := s.refuseGone(c.Exchange.Seat); refusal != nil {
 			return Result{Refusal: refusal}
@@ -172,7 +179,7 @@ func (s *state) deploy(index uint64, c Command) Result {
 			services := slices.Concat(p.Services, d.Services)
 			slices.Sort(services)
 			p = Process{
-				Name: d.Name, Number: p.Number + 1, Hash: d.Hash, Deployed: c.Time,
+				Name: d.Name, Number: p.Number + 1, Hash: d.Hash, Deployed: c.Time, By: c.By,
 				Index: index, Command: c.ID, Services: slices.Compact(services), Earlier: p.before(p.Number + 1),
 			}
 			s.Processes[d.Name] = p

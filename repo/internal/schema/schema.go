@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/record"
@@ -26,6 +27,7 @@ const (
 // The backbone's records. Their version is the index of the log entry that made them.
 const (
 	RosterClass     record.Class = "roster"     // a backbone.Roster
+	DirectoryClass  record.Class = "directory"  // an access.Directory
 	DefinitionClass record.Class = "definition" // a Deployment
 	FragmentClass   record.Class = "fragment"   // a Deployment; the key is the process
 )
@@ -40,6 +42,9 @@ const (
 
 // RosterID names the roster.
 var RosterID = record.ID{Class: RosterClass, Topic: RosterTopic}
+
+// DirectoryID names the tokens and roles, which every member needs as it does the roster.
+var DirectoryID = record.ID{Class: DirectoryClass, Topic: RosterTopic}
 
 // AddressID names the addresses of a member that has moved since it joined.
 func AddressID(owner transport.PeerID) record.ID {
@@ -72,9 +77,10 @@ func SplitTopic(topic string) (kind, name string) {
 
 // Deployment is a version of a process, whole or as a fragment.
 type Deployment struct {
-	Number   int       `cbor:"1,keyasint,omitempty"`
-	Deployed time.Time `cbor:"2,keyasint"`
-	Plan     []byte    `cbor:"3,keyasint,omitempty"`
+	Number   int            `cbor:"1,keyasint,omitempty"`
+	Deployed time.Time      `cbor:"2,keyasint"`
+	Plan     []byte         `cbor:"3,keyasint,omitempty"`
+	By       *access.Caller `cbor:"4,keyasint,omitempty"`
 }
 
 // DecodeDeployment reads a definition or a fragment.
@@ -118,7 +124,7 @@ func RecordsOf(p backbone.Process, encoded []byte) ([]record.Record, error) {
 		if part == nil {
 			return record.Record{ID: id, Version: p.Index, Deleted: true}
 		}
-		value := Deployment{Number: p.Number, Deployed: p.Deployed, Plan: wire.Encode(part)}
+		value := Deployment{Number: p.Number, Deployed: p.Deployed, Plan: wire.Encode(part), By: p.By}
 		return record.Record{ID: id, Version: p.Index, Value: wire.Encode(value)}
 	}
 	records := []record.Record{recordOf(DefinitionID(p.Name), whole)}
