@@ -53,7 +53,7 @@ func TestSigningInAndOut(t *testing.T) {
 	b.visit("/locks?prefix=kept")
 	b.fill("[name=token]", "wrong→")
 	b.press(kb.Enter)
-	b.see(".notice", "not the token")
+	b.see(".notice", "is wrong")
 	b.fill("[name=token]", ` "`+c.peers[0].Token()+`" `)
 	b.press(kb.Enter)
 	b.see("h1", "Locks")

@@ -4,7 +4,7 @@ import { h } from './lib/dom.js';
 import { keepsDigits } from './lib/json.js';
 import { listenForKeys } from './lib/keys.js';
 import { current, router } from './lib/router.js';
-import { onSessionChange, sessionToken } from './lib/session.js';
+import { has, onSessionChange, sessionToken } from './lib/session.js';
 import { routes } from './pages.js';
 import { frame } from './shell/frame.js';
 import { redeemLink, signInPage } from './shell/sign-in.js';
@@ -21,7 +21,7 @@ function show(notice) {
     document.body.replaceChildren(signInPage(notice));
     return;
   }
-  const shell = frame(routes, shown.signal);
+  const shell = frame(routes.filter(({ needs }) => !needs || has(needs)), shown.signal);
   document.body.replaceChildren(shell.element);
   router(routes, shell, shown.signal);
 }

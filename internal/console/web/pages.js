@@ -1,6 +1,7 @@
 // The console's pages. To add one, write pages/NAME.js and add a line here. Its default export takes
 // a Page (lib/router.js) and returns its content; pages/locks.js is a short example. Any file in
-// styles/ is loaded. A line with `menu` is in the side bar, and `g` then its `key` goes there.
+// styles/ is loaded. A line with `menu` is in the side bar, and `g` then its `key` goes there. One with `needs`
+// is only for that role; has() in lib/session.js tells which actions to offer.
 
 /** @type {import('./lib/router.js').Route[]} */
 export const routes = [
@@ -13,4 +14,5 @@ export const routes = [
   { path: '/triggers', menu: 'Triggers', icon: 'bolt', key: 't', load: () => import('./pages/triggers.js') },
   { path: '/schedules', menu: 'Schedules', icon: 'calendar', key: 's', load: () => import('./pages/schedules.js') },
   { path: '/locks', menu: 'Locks', icon: 'lock', key: 'l', load: () => import('./pages/locks.js') },
+  { path: '/access', menu: 'Access', icon: 'key', key: 'u', needs: 'admin', load: () => import('./pages/access.js') },
 ];

@@ -4,6 +4,7 @@ import { cancelChoices, retryChoices } from '../instances/choices.js';
 import { path, post } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { sentence } from '../lib/format.js';
+import { mayOperate } from '../lib/session.js';
 import { dialog } from '../ui/dialog.js';
 import { jsonInput, readJSON } from '../ui/json.js';
 import { field } from '../ui/layout.js';
@@ -19,8 +20,8 @@ function awaitedSignals({ waiting = [] }) {
 
 /** @param {Instance} instance */
 export function actionsFor(instance) {
-  const live = !instance.finished;
-  return { signal: live, awaited: awaitedSignals(instance).length > 0, cancel: live, retry: instance.status === 'stuck' };
+  const live = !instance.finished && mayOperate(instance);
+  return { signal: live, awaited: awaitedSignals(instance).length > 0, cancel: live, retry: live && instance.status === 'stuck' };
 }
 
 /**

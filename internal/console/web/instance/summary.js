@@ -60,6 +60,8 @@ export function summary(instance) {
   return card({ class: 'padded' }, facts({
     Process: version ? [processLink(process), ` version ${version}`] : instance.event ? processLink(process) : 'not deployed',
     Started: [fullTime(instance.started), h('span', { class: 'muted' }, ' · ', time(instance.started))],
+    'Started by': instance.started_by && h('span', { title: `With the roles ${instance.roles?.join(', ')}` }, instance.started_by),
+    Allows: instance.allow?.join(', '),
     Duration: duration(elapsed(instance), !instance.finished && elapsed(instance) < 60_000),
     Home: instance.home,
     Key: instance.key,

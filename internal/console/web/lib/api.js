@@ -70,7 +70,7 @@ export async function request(method, route, { query, body, signal, token } = {}
   const answer = parse(text);
   if (response.ok) return answer;
   if (response.status === 401 && token === undefined && bearer === sessionToken()) {
-    endSession('Your session has expired, or the peer has restarted. Sign in again to go on where you were.');
+    endSession('Your session has expired, its token was revoked, or the peer has restarted. Sign in again to go on where you were.');
   }
   throw new ApiError(answer.error?.code ?? 'internal', answer.error?.message ?? `HTTP ${response.status}`);
 }

@@ -3,6 +3,7 @@
 import { ApiError, queryString } from './api.js';
 import { bindKey } from './keys.js';
 import { poll } from './poll.js';
+import { has } from './session.js';
 
 /**
  * @typedef {object} Route
@@ -11,6 +12,7 @@ import { poll } from './poll.js';
  * @property {string} [menu] its name in the side bar
  * @property {import('../ui/icon.js').IconName} [icon]
  * @property {string} [key] the letter after `g`
+ * @property {string} [needs] the role without which it is not offered
  */
 
 /**
@@ -89,6 +91,7 @@ export function router(routes, outlet, until) {
     const route = routes.find((candidate) => match(candidate.path, path));
     try {
       if (!route) throw new ApiError('not_found', 'The console has no such page.');
+      if (route.needs && !has(route.needs)) throw new ApiError('denied', `This page needs the role ${route.needs}.`);
       const module = await route.load().catch(unloadable);
       signal.throwIfAborted();
       const page = newPage(path, match(route.path, path) ?? {}, query, outlet, signal);

@@ -19,6 +19,10 @@
  * @property {string} started
  * @property {string} [finished]
  * @property {number} [restarts]
+ * @property {string} [started_by]
+ * @property {string[]} [roles]
+ * @property {string[]} [allow]
+ * @property {Action[]} [actions]
  * @property {{name: string, mode: string}[]} [holds]
  * @property {number} [more_holds]
  * @property {boolean} [partial]
@@ -26,6 +30,8 @@
  * @property {Step[]} [steps]
  * @property {string[]} [unreachable]
  */
+
+/** @typedef {{action: string, by: string, at: string, signal?: string, force?: boolean, skip?: boolean}} Action */
 
 /** @typedef {{step: string, reason: string, lock?: Lock}} Waiting */
 
@@ -82,6 +88,7 @@
  * @property {{name: string, type: string, default?: unknown, description?: string}[]} inputs
  * @property {string[]} services
  * @property {boolean} [failover]
+ * @property {string[]} [allow]
  * @property {string} deployed
  * @property {Schedule} [schedule]
  */

@@ -12,6 +12,7 @@ import { blocksAt, descendants, flowTypes, outline } from '../hcl/outline.js';
 import { ApiError, explain, get, post } from '../lib/api.js';
 import { h, patch } from '../lib/dom.js';
 import { clip } from '../lib/format.js';
+import { has } from '../lib/session.js';
 import { startForm } from '../process/start-form.js';
 import { button } from '../ui/button.js';
 import { dialog } from '../ui/dialog.js';
@@ -216,7 +217,7 @@ export default function editorPage(page) {
   keep(draft);
   checkIn(0);
   if (asked || blank) reporting(async () => replace(asked ? await readVersion(asked, version) : newDraft()))();
-  page.key('Mod+Enter', 'Run', reporting(run));
+  if (has('operator')) page.key('Mod+Enter', 'Run', reporting(run));
   page.key('Mod+s', 'Download', save);
   page.key('Mod+i', 'Format', reporting(format));
   return [
@@ -225,8 +226,8 @@ export default function editorPage(page) {
       button('Open', { icon: 'upload', kind: 'quiet', onclick: () => openDialog(deployed, () => picker.click(), replace) }),
       button('Download', { icon: 'download', kind: 'quiet', onclick: save }),
       button('Format', { icon: 'list', kind: 'quiet', onclick: reporting(format) }),
-      button('Run', { icon: 'play', onclick: reporting(run) }),
-      button('Deploy', { icon: 'send', kind: 'primary', onclick: reporting(deploy) }),
+      has('operator') && button('Run', { icon: 'play', onclick: reporting(run) }),
+      has('admin') && button('Deploy', { icon: 'send', kind: 'primary', onclick: reporting(deploy) }),
       picker),
     storage,
     outcome,

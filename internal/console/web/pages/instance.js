@@ -3,12 +3,14 @@
 import { graphView } from '../graph/graph.js';
 import { actionsFor, cancel, retry, sendSignal } from '../instance/actions.js';
 import { callList } from '../instance/calls.js';
+import { history } from '../instance/history.js';
 import { situation, summary } from '../instance/summary.js';
 import { timeline } from '../instance/timeline.js';
 import { ApiError, explain, get, path } from '../lib/api.js';
 import { h, patch } from '../lib/dom.js';
 import { number } from '../lib/format.js';
 import { href } from '../lib/router.js';
+import { mayOperate } from '../lib/session.js';
 import { badge } from '../ui/badge.js';
 import { button, copyButton } from '../ui/button.js';
 import { empty, loading } from '../ui/empty.js';
@@ -81,6 +83,7 @@ export default async function instancePage(page) {
         h('button', { type: 'button', class: 'link', onclick: fetchAll }, 'Fetch all')),
       summary(instance));
     patch(values,
+      history(instance),
       instance.event ? card({ title: 'Event' }, jsonView(instance.event)) : card({ title: 'Input' }, jsonView(instance.input)),
       instance.status === 'completed' && card({ title: 'Output' }, jsonView(instance.output)));
     lanes.update(instance);
@@ -93,8 +96,10 @@ export default async function instancePage(page) {
     refresh();
   }
 
-  page.key('s', 'Send a signal', () => actionsFor(instance).signal && sendSignal(instance, refresh));
-  page.key('r', 'Retry', () => actionsFor(instance).retry && retry(instance, refresh));
-  page.key('c', 'Cancel', () => actionsFor(instance).cancel && cancel(instance, refresh));
+  if (mayOperate(instance)) {
+    page.key('s', 'Send a signal', () => actionsFor(instance).signal && sendSignal(instance, refresh));
+    page.key('r', 'Retry', () => actionsFor(instance).retry && retry(instance, refresh));
+    page.key('c', 'Cancel', () => actionsFor(instance).cancel && cancel(instance, refresh));
+  }
   return [top, h('div', { class: 'instance' }, h('div', { class: 'stack' }, lanes.element, calls.element, values), card({ title: 'Graph' }, graphBox))];
 }

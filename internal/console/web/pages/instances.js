@@ -7,6 +7,7 @@ import { get } from '../lib/api.js';
 import { h, patch } from '../lib/dom.js';
 import { number, sentence, sum } from '../lib/format.js';
 import { href } from '../lib/router.js';
+import { has } from '../lib/session.js';
 import { button, command } from '../ui/button.js';
 import { empty, loading } from '../ui/empty.js';
 import { card, pageHeader, searchBox, tabs, unreachableNotice } from '../ui/layout.js';
@@ -86,8 +87,8 @@ export default function instancesPage(page) {
     const over = !['', 'stuck', 'running', 'compensating'].includes(status);
     const title = search && 'Clear the search to act on many';
     patch(header, pageHeader({ title: 'Instances', about: 'Every run of a process, on all peers.' },
-      button('Retry stuck…', { icon: 'retry', title, disabled: !!search || !['', 'stuck'].includes(status), onclick: () => retryMany(query, reload) }),
-      button('Cancel many…', { icon: 'stop', title, disabled: !!search || over, onclick: () => cancelMany(query, reload) })));
+      has('operator') && button('Retry stuck…', { icon: 'retry', title, disabled: !!search || !['', 'stuck'].includes(status), onclick: () => retryMany(query, reload) }),
+      has('operator') && button('Cancel many…', { icon: 'stop', title, disabled: !!search || over, onclick: () => cancelMany(query, reload) })));
     const stuck = known.stuck > 0 && !process && !trigger && h('span', { class: 'count tone-warn' }, number(known.stuck));
     patch(filters,
       searchBox('Search by id or key', search, (text) => change({ search: text })),

@@ -4,6 +4,7 @@ import { get, path, request } from '../lib/api.js';
 import { h, patch } from '../lib/dom.js';
 import { clip } from '../lib/format.js';
 import { go, href } from '../lib/router.js';
+import { has, mayOperate } from '../lib/session.js';
 import { diffView } from '../process/diff-view.js';
 import { overview } from '../process/overview.js';
 import { startForm } from '../process/start-form.js';
@@ -97,7 +98,7 @@ export default async function processPage(page) {
   let shown = await load(page.signal);
   let fresh = true;
   page.setTitle(name);
-  page.key('s', 'Start an instance', () => shown.current && startForm(shown.current));
+  if (has('operator')) page.key('s', 'Start an instance', () => shown.current && mayOperate(shown.current) && startForm(shown.current));
   page.key('e', 'Edit', () => go('/editor', { process: name, version: shown.definition.version }));
   const refresh = page.poll(async (signal) => {
     if (!fresh) render(shown = await load(signal));
@@ -110,10 +111,10 @@ export default async function processPage(page) {
 /** @param {Shown} shown */
 function header({ definition: { name, description, version, failover }, current }) {
   return pageHeader({ title: [name, tag(`v${version}`), failover && tag('failover')], about: clip(description, 1000), back: { label: 'Processes', href: href('/processes') } },
-    current && button('Undeploy', { kind: 'quiet', key: 'undeploy', onclick: () => undeploy(name) }),
+    current && has('admin') && button('Undeploy', { kind: 'quiet', key: 'undeploy', onclick: () => undeploy(name) }),
     button('Instances', { icon: 'list', href: href('/instances', { process: name }) }),
     button('Edit', { icon: 'code', href: href('/editor', { process: name, version }) }),
-    current && button(current.version === version ? 'Start' : `Start v${current.version}`, { kind: 'primary', icon: 'play', onclick: () => startForm(current) }));
+    current && mayOperate(current) && button(current.version === version ? 'Start' : `Start v${current.version}`, { kind: 'primary', icon: 'play', onclick: () => startForm(current) }));
 }
 
 /**
@@ -130,12 +131,13 @@ function notices({ history, definition }, choose) {
 }
 
 /** @param {Shown} shown */
-function summary({ definition: { deployed, hash, services, schedule }, provided, next }) {
+function summary({ definition: { deployed, hash, services, schedule, allow }, provided, next }) {
   const some = (/** @type {HTMLElement[]} */ all) => all.length > 0 &&
     h('div', { class: 'actions service-list' }, all.slice(0, mostServices), all.length > mostServices && `and ${all.length - mostServices} more`);
   return facts({
     Deployed: time(deployed),
     Hash: h('code', { title: hash }, hash.slice(0, 12)),
+    Allows: allow?.join(', '),
     Schedule: schedule && [h('code', {}, schedule.cron), ` in ${schedule.timezone}`],
     'Next start': time(next),
     'If still running': schedule && { skip: 'skip the next', queue: 'queue the next', allow: 'start the next' }[schedule.overlap],

@@ -4,6 +4,7 @@ import { get, path } from '../lib/api.js';
 import { h, patch } from '../lib/dom.js';
 import { clip, count } from '../lib/format.js';
 import { href } from '../lib/router.js';
+import { mayOperate } from '../lib/session.js';
 import { startForm } from '../process/start-form.js';
 import { tag } from '../ui/badge.js';
 import { button, command } from '../ui/button.js';
@@ -57,15 +58,16 @@ function processTable(processes) {
       {
         title: 'Process',
         class: 'wide',
-        cell: ({ name, description, failover, schedule }) => [
-          h('span', { class: 'actions' }, h('strong', {}, name), failover && tag('failover'), schedule && tag(clip(schedule.cron, 30))),
+        cell: ({ name, description, failover, schedule, allow }) => [
+          h('span', { class: 'actions' }, h('strong', {}, name), failover && tag('failover'), schedule && tag(clip(schedule.cron, 30)),
+            allow && tag(clip(`for ${allow.join(', ')}`, 60))),
           h('div', { class: 'muted' }, clip(description, 200)),
         ],
       },
       { title: 'Inputs', class: 'optional', cell: ({ inputs }) => h('span', { class: 'mono muted' }, clip(inputs.map(({ name }) => name).join(', '), 36)) },
       { title: 'Version', class: 'numeric', cell: ({ version }) => `v${version}` },
       { title: 'Deployed', class: 'optional', cell: ({ deployed }) => h('span', { class: 'muted' }, time(deployed)) },
-      { title: '', cell: (process) => button('Start', { icon: 'play', 'aria-label': `Start ${process.name}`, onclick: () => startForm(process) }) },
+      { title: '', cell: (process) => mayOperate(process) && button('Start', { icon: 'play', 'aria-label': `Start ${process.name}`, onclick: () => startForm(process) }) },
     ],
   });
 }

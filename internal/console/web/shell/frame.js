@@ -4,7 +4,7 @@ import { explain, request } from '../lib/api.js';
 import { h, patch } from '../lib/dom.js';
 import { bindKey, shortcuts } from '../lib/keys.js';
 import { go, href } from '../lib/router.js';
-import { endSession } from '../lib/session.js';
+import { bearer, endSession } from '../lib/session.js';
 import { button } from '../ui/button.js';
 import { dialog } from '../ui/dialog.js';
 import { empty } from '../ui/empty.js';
@@ -22,6 +22,7 @@ import { toggleTheme } from './theme.js';
  * @returns {import('../lib/router.js').Outlet & {element: HTMLElement}}
  */
 export function frame(routes, until) {
+  const { name, roles } = bearer();
   const menu = h('nav', { 'aria-label': 'Pages' });
   const warning = h('div', { class: 'warning slot' });
   const main = h('main', { tabindex: -1 });
@@ -30,6 +31,7 @@ export function frame(routes, until) {
       h('a', { class: 'brand', href: href('/') }, h('img', { src: 'logo.svg', alt: '' }), h('span', {}, 'Osiris')),
       menu,
       h('footer', {},
+        h('span', { class: 'bearer', title: `Signed in as ${name}, with the roles ${roles.join(', ')}` }, icon('user'), h('span', {}, name)),
         h('span', { class: 'host', title: 'The peer that serves this console' }, location.host),
         button('', { icon: 'moon', kind: 'quiet', title: 'Switch between light and dark', onclick: toggleTheme }),
         button('', { icon: 'keyboard', kind: 'quiet', title: 'Keyboard shortcuts', onclick: showShortcuts }),
@@ -62,7 +64,7 @@ export function frame(routes, until) {
       const missing = error.code === 'not_found';
       show(path, empty({ icon: missing ? 'search' : 'alert', title: missing ? 'Not found' : 'This page cannot be shown' },
         h('p', {}, explain(error)),
-        missing ? button('Go to the first page', { href: href('/') }) : button('Try again', { onclick: () => location.reload() })));
+        missing || error.code === 'denied' ? button('Go to the first page', { href: href('/') }) : button('Try again', { onclick: () => location.reload() })));
     },
     warn(error) {
       const unreachable = error?.code === 'unreachable';

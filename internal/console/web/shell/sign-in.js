@@ -1,4 +1,4 @@
-// Signing in, by the link of `osiris ui` or with the peer's token. Either is exchanged for a session.
+// Signing in, by the link of `osiris ui` or with a token. Either is exchanged for a session.
 
 import { ApiError, explain, request } from '../lib/api.js';
 import { h, patch } from '../lib/dom.js';
@@ -11,7 +11,7 @@ import { toasts } from '../ui/toast.js';
 /** @param {string} code */
 async function redeem(code) {
   const session = await request('POST', '/v1/session', { body: { code }, token: '' });
-  beginSession(session.token);
+  beginSession(session.token, await request('GET', '/v1/session', { token: session.token }));
 }
 
 /**
@@ -38,7 +38,7 @@ export function signInPage(reason) {
       await redeem(code);
     } catch (error) {
       const wrong = error instanceof ApiError && error.code === 'unauthorized';
-      patch(message, notice('bad', wrong ? 'That is not the token of this peer.' : explain(error)));
+      patch(message, notice('bad', wrong ? 'That token is wrong, has expired or was revoked.' : explain(error)));
       token.select();
     }
   }
@@ -53,7 +53,7 @@ export function signInPage(reason) {
       command('osiris ui'),
       h('div', { class: 'or' }, 'or'),
       h('form', { class: 'stack', onsubmit },
-        field('The peer’s token', token, ['It is in ', h('code', {}, 'api.json'), ' in the peer’s data folder. The browser does not keep it.']),
+        field('A token', token, ['Your own, or the one in ', h('code', {}, 'api.json'), ' in the peer’s data folder. The browser does not keep it.']),
         button('Sign in', { type: 'submit', kind: 'primary' }))),
     toasts);
 }
