@@ -232,7 +232,7 @@ func (p *peer) present(instance *engine.Instance) api.Instance {
 		ID: instance.ID, Process: instance.Process, Version: instance.Version, Status: instance.Status,
 		Key: instance.Key, Parent: instance.Parent, Input: instance.Input, Output: instance.Output,
 		Error: presentFailure(instance.Failure), Home: p.hostName(ident.Home(instance.ID)), Started: ident.Started(instance.ID), Finished: presentTime(instance.Finished),
-		Restarts: instance.Restarts,
+		Restarts: instance.Restarts, Allow: instance.Allow,
 	}
 	if shown.Trigger = instance.Trigger; instance.Pending != nil {
 		shown.Event = instance.Pending.Event

@@ -49,7 +49,7 @@ func helpTopics() []*cobra.Command {
                 %LocalAppData% (Windows).
   OSIRIS_ADDR   The URL of a peer's HTTP API, as --addr. It goes before OSIRIS_DATA, and either
                 flag goes before both.
-  OSIRIS_TOKEN  The token for that URL, from api.json in the peer's data folder.
+  OSIRIS_TOKEN  The token for that URL: from "osiris token create", or the peer's api.json.
   OSIRIS_CA     A PEM file of the certificates to trust for that URL, as --ca.
   OSIRIS_CONFIG A file of settings, as --config. Other commands than "up" take only the data folder
                 from it.

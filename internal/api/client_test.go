@@ -35,6 +35,8 @@ func TestClientCarriesEveryArgument(t *testing.T) {
 		{"PreviewCancel", Selector{odd, Running, odd, time.Hour}}, {"CancelMany", BulkCancel{[]string{"id"}, Running, true}},
 		{"PreviewRetry", Selector{}}, {"RetryMany", BulkRetry{[]string{"id"}, true, payload}},
 		{"Locks", odd}, {"Doctor"}, {"Activity"}, {"Backup"},
+		{"Tokens"}, {"CreateToken", odd, []string{odd}, time.Hour}, {"RevokeToken", odd},
+		{"Roles"}, {"CreateRole", odd, []string{odd}}, {"RemoveRole", odd},
 		{"Away", odd, time.Minute}, {"Back", ""}, {"Leave", time.Second}, {"Departure"},
 		{"Stakes", []string{"a", odd}}, {"Remove", []string{"a"}},
 	}

@@ -42,6 +42,7 @@ type Instance struct {
 
 	StartedBy string   `json:"started_by,omitempty" doc:"The token that started it or its parent, registered its trigger or deployed its schedule; (admin) for that of a peer. Absent if its home was lost."`
 	Roles     []string `json:"roles,omitempty" doc:"Those that the token had, by which processes and services admit it."`
+	Allow     []string `json:"allow,omitempty" doc:"The roles that may signal, cancel and retry it, beside admin. Absent if every operator may."`
 
 	Holds     []Hold `json:"holds,omitzero" doc:"The first 1,000 names that it holds."`
 	MoreHolds int    `json:"more_holds,omitzero" doc:"How many more it holds."`

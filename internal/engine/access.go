@@ -25,8 +25,8 @@ type Action struct {
 // the instance, the same commit records who did it.
 func (e *Engine) Steer(id string, by *access.Caller, action Action, do func() (api.Receipt, error)) (api.Receipt, error) {
 	if !by.Has(access.Admin) {
-		if process, allow := e.guard(id); !allow.Admits(by) {
-			return api.Receipt{}, api.Errorf(api.CodeDenied, "instance %s is left as it is: the process %q %s", id, process, allow.Refusal(by))
+		if allow := e.guard(id); !allow.Admits(by) {
+			return api.Receipt{}, api.Errorf(api.CodeDenied, "nothing changed: instance %s %s", id, allow.Refusal(by))
 		}
 	}
 	receipt, err := do()
@@ -37,22 +37,27 @@ func (e *Engine) Steer(id string, by *access.Caller, action Action, do func() (a
 	return receipt, err
 }
 
-// guard returns the `allow` that holds for an instance, and whose it is. A child without one has that of
-// the parent which awaits it, or else cancelling the child would be a way to fail the parent.
-func (e *Engine) guard(id string) (process string, allow access.Allow) {
+// guard returns whom an instance admits. One that has not begun goes by the current version of its process.
+func (e *Engine) guard(id string) access.Allow {
 	inst := Lookup(e.store, id)
-	for inst != nil && inst.Allow == nil && inst.Caller != "" {
-		inst = Lookup(e.store, inst.Parent)
-	}
 	if inst == nil {
-		return "", nil
+		return nil
 	}
 	if inst.Pending != nil {
 		if p, _, _ := e.world.Current(inst.Process); p != nil {
-			return p.Name, p.Allow
+			return p.Allow
 		}
 	}
-	return inst.Process, inst.Allow
+	return inst.Allow
+}
+
+// parentAllow returns that of a token's instance. A child that it awaits takes this if it has none of its
+// own, or else cancelling the child would be a way to fail the parent.
+func (e *Engine) parentAllow(t *flow.Token) access.Allow {
+	if p := e.plan(t.Plan); p != nil && t.Lineage.Depth == 0 { // which saves reading the instance
+		return p.Allow
+	}
+	return e.guard(t.Instance)
 }
 
 // actionsPrefix is where the journal keeps an instance's actions: at hop 0, which no token's entry has.

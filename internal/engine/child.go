@@ -44,6 +44,9 @@ func (e *Engine) spawn(w *work) {
 		child.Parent, child.Lineage, c.Child = t.Instance, lineage, child.ID
 		if !c.Detached {
 			child.Caller, child.Timeout, child.Traceparent = w.key(), c.Timeout, t.Traceparent
+			if child.Allow == nil {
+				child.Allow = e.parentAllow(t)
+			}
 			t.Phase = flow.Awaiting
 			e.save(w)
 			e.begin(child, p)

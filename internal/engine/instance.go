@@ -57,7 +57,7 @@ type Instance struct {
 	Traceparent string `cbor:"41,keyasint,omitempty"` // of whoever started it, or its first ancestor
 
 	Starter *access.Caller `cbor:"42,keyasint,omitempty"`
-	Allow   access.Allow   `cbor:"43,keyasint,omitempty"` // of its version of the process
+	Allow   access.Allow   `cbor:"43,keyasint,omitempty"` // who may signal, cancel and retry it
 }
 
 // Owner returns the id in whose name the instance holds names.
