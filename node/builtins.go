@@ -21,7 +21,11 @@ const (
 
 // builtinFunctions has the function of each of call.Builtins.
 func (p *peer) builtinFunctions() map[string]builtin {
-	return map[string]builtin{}
+	return map[string]builtin{
+		"osiris.item.get":    p.callItemGet,
+		"osiris.item.put":    p.callItemPut,
+		"osiris.item.revoke": p.callItemRevoke,
+	}
 }
 
 // A builtin makes one try at a call, and must be safe to repeat. It returns what is to be encoded as the

@@ -62,6 +62,7 @@ func TestTheAPIDoesAsItsDocumentSays(t *testing.T) {
 	walkDefinitions(c)
 	walkInstances(c)
 	walkStuckInstances(c)
+	walkItems(c)
 	walkUpkeep(c)
 	walkSessions(c)
 	walkAccess(c)
@@ -145,6 +146,22 @@ func walkStuckInstances(c *contract) {
 	c.asks(200, "POST /v1/instances/"+ids[1]+"/retry?skip=true", `{"output": {}}`)
 	c.errs(400, "GET /v1/bulk/cancel?status=completed", "")
 	c.errs(400, "POST /v1/bulk/retry", "{}")
+}
+
+func walkItems(c *contract) {
+	c.asks(200, "PUT /v1/items/lift?ttl=1h&if_version=0&idempotency_key=k", `{"floor": 3}`)
+	c.asks(409, "PUT /v1/items/lift?if_version=7", "4")
+	c.asks(200, "GET /v1/items/lift", "")
+	c.asks(200, "GET /v1/items?pattern=*&limit=1&after=a", "")
+	c.asks(400, "GET /v1/items?pattern=li*", "")
+	c.asks(400, "GET /v1/items?watch=true&after=nonsense", "")
+	c.asks(413, "GET /v1/items/"+strings.Repeat("k", 1025), "")
+	c.asks(409, "DELETE /v1/items/lift?if_version=7", "")
+	c.asks(200, "DELETE /v1/items/lift", "")
+	c.asks(404, "DELETE /v1/items/lift", "")
+	c.asks(404, "GET /v1/items/lift", "")
+	c.errs(400, "PUT /v1/items/lift", "")
+	c.errs(400, "PUT /v1/items/lift?if_version=-1", "1")
 }
 
 func walkUpkeep(c *contract) {

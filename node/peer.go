@@ -20,6 +20,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/driver"
 	"github.com/osiris-hdb/osiris/internal/engine"
+	"github.com/osiris-hdb/osiris/internal/itembus"
 	"github.com/osiris-hdb/osiris/internal/seats"
 	"github.com/osiris-hdb/osiris/internal/telemetry"
 	"github.com/osiris-hdb/osiris/internal/transport"
@@ -46,6 +47,8 @@ type identity struct {
 
 // peer wires the parts together. It implements api.Backend.
 type peer struct {
+	api.ItemSpace // items
+
 	config     Config
 	log        hclog.Logger
 	db         *bbolt.DB
@@ -59,6 +62,7 @@ type peer struct {
 	registry   registry
 	congestion congestion
 	sources    sources
+	items      *itembus.Bus
 	telemetry  *telemetry.Recorder
 	endpoint   api.Endpoint
 	hooksURL   string      // of the webhooks' own listener, if they have one
@@ -146,10 +150,12 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	p.stopWhenExpelled()
 	p.tasks.Go(p.sweepForever)
 	p.tasks.Go(p.fireForever)
+	p.tasks.Go(p.items.Run)
 	for _, warning := range append(p.prepareTriggers(ctx, configured), p.unknownServiceRoles(configured)...) {
 		p.log.Warn(warning)
 	}
 	p.startSources()
+	p.awaitPlaces(configured)
 	return p, p.serveHTTP(listener, hooksListener, metricsListener)
 }
 

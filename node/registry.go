@@ -99,6 +99,7 @@ func (r *registry) change(change blocks) error {
 	defer r.changing.Unlock()
 	p := r.peer
 	p.sources.stop(slices.Collect(maps.Keys(change.triggers)))
+	defer p.awaitPlaces(change)
 	defer p.startSources()
 	if err := r.store(change); err != nil {
 		return err

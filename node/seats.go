@@ -68,6 +68,7 @@ func (p *peer) startSeats(ctx context.Context) error {
 	p.volumes = datadir.OpenVolumes(p.db)
 	p.volumes.Update = p.update
 	p.links = p.host.Links(&sessions{p: p})
+	p.openItems()
 	p.serveQueries()
 	p.serveCheckups()
 	p.serveActivity()

@@ -27,10 +27,11 @@ func (p *peer) startSources() {
 		}
 		ctx, cancel := context.WithCancel(p.life)
 		f := &feed{peer: p, trigger: t.Name, cancel: cancel, done: make(chan struct{})}
+		given := f.forSource(t)
 		p.sources.feeds[t.Name] = f
 		go func() {
 			defer close(f.done)
-			t.Run(ctx, f)
+			t.Run(ctx, given)
 		}()
 	}
 }
@@ -70,6 +71,7 @@ type feed struct {
 	trigger string
 	cancel  context.CancelFunc
 	done    chan struct{}
+	placed  chan struct{} // if not nil, closed once the source will see all that happens later
 
 	mu                sync.Mutex
 	position, problem string

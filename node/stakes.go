@@ -69,6 +69,8 @@ func (p *peer) Stakes(ctx context.Context, names []string) (api.Stakes, error) {
 	}
 	stakes := api.Stakes{Peers: namesOf(r.members), Up: namesOf(p.answering(ctx, r.members, len(r.members)))}
 	stakes.Services, stakes.Partial = p.providedOnlyBy(ctx, stakes.Peers...)
+	var known bool
+	stakes.Items, known = p.itemsAtStake(ctx, r.lost)
 	request := stakesRequest{Lost: r.lost, Peers: stakes.Peers}
 	var awaited []wire.Seat
 	for _, placement := range p.repo.Chart().Seats {
@@ -91,7 +93,7 @@ func (p *peer) Stakes(ctx context.Context, names []string) (api.Stakes, error) {
 	stakes.Records, stakes.Undos = affected(all.Records, counted), affected(all.Undos, counted)
 	silent = slices.Compact(slices.Sorted(slices.Values(append(silent, alsoSilent...))))
 	stakes.Unreachable = slices.DeleteFunc(silent, func(name string) bool { return slices.Contains(stakes.Peers, name) })
-	stakes.Partial = stakes.Partial || r.stale || all.More
+	stakes.Partial = stakes.Partial || r.stale || all.More || !known
 	return stakes, ctx.Err()
 }
 

@@ -99,6 +99,9 @@ func (a *app) printStakes(stakes api.Stakes, who string) {
 	if len(stakes.Up) < len(stakes.Peers) {
 		out.Linef("There may be more: of the instances that started on a peer that is down, only those that reached another are known.")
 	}
+	if stakes.Items > 0 {
+		out.Linef("Would be lost, with every copy: the items under %s", render.Count(stakes.Items, "key", "keys"))
+	}
 	if len(stakes.Services) > 0 {
 		out.Linef("Would have no provider: %s", strings.Join(stakes.Services, ", "))
 	}

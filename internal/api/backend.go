@@ -40,6 +40,7 @@ type Backend interface {
 	Cancel(ctx context.Context, id string, force bool) (Receipt, error)
 	Retry(ctx context.Context, id string, skip bool, output json.RawMessage) (Receipt, error)
 	Bulk
+	ItemSpace
 	Locks(ctx context.Context, prefix string) (Locks, error)
 }
 

@@ -47,10 +47,19 @@ func (d download) send(ctx context.Context, w http.ResponseWriter) {
 
 // Backup returns a backup of the peer, which the caller must close.
 func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
+	body, err := c.open(ctx, "/v1/backup", spoolTime)
+	if err != nil {
+		return nil, err
+	}
+	return body, nil
+}
+
+// open gets an answer that may take any time to read, once it has begun within patience.
+func (c *Client) open(ctx context.Context, target string, patience time.Duration) (*watchedBody, error) {
 	watched, cancel := context.WithCancelCause(ctx)
 	body := &watchedBody{ctx: ctx, url: c.endpoint.URL, cancel: cancel}
-	body.watchdog = time.AfterFunc(spoolTime, func() { cancel(errors.New("it has fallen silent")) })
-	response, err := c.send(watched, http.MethodGet, "/v1/backup", nil) //nolint:bodyclose // body closes it
+	body.watchdog = time.AfterFunc(patience, func() { cancel(errors.New("it has fallen silent")) })
+	response, err := c.send(watched, http.MethodGet, target, nil) //nolint:bodyclose // body closes it
 	if body.watchdog.Stop(); err != nil {
 		cancel(nil)
 		return nil, body.explain(err)

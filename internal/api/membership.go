@@ -57,6 +57,7 @@ type Stakes struct {
 	Records  Affected `json:"records" doc:"Instances whose home is one of them, and that may have ended."`
 	Undos    Affected `json:"undos" doc:"Instances that go on, but need one of them to be undone."`
 
+	Items       int      `json:"items" doc:"How many keys of items they own, those of revoked ones within the retention included."`
 	Services    []string `json:"services" doc:"Those that would have no provider."`
 	Unreachable []string `json:"unreachable" doc:"Other peers that did not answer."`
 	Partial     bool     `json:"partial" doc:"True if there was too much to examine, or the backbone did not answer."`

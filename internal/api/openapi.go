@@ -32,6 +32,7 @@ type param struct {
 	name, about string
 	schema      object
 	header      bool
+	rest        bool // of the path: it may have slashes
 }
 
 func textParam(name, about string) param {
@@ -98,6 +99,14 @@ func (r route) split() (method, path string) {
 	return method, path
 }
 
+// pattern returns a route's path as the mux takes it.
+func (r route) pattern(path string) string {
+	if slices.ContainsFunc(r.params, func(p param) bool { return p.rest }) {
+		return strings.TrimSuffix(path, "}") + "...}"
+	}
+	return path
+}
+
 func (r route) schemes() []string {
 	if _, path := r.split(); r.credentials == nil && needsToken(path) {
 		return []string{tokenScheme}
@@ -146,6 +155,13 @@ func (r route) responses(types *schemas) object {
 	answer := object{"description": r.answers}
 	if r.answer != nil {
 		answer["content"] = content(r.answer, types, false)
+	}
+	if r.events != nil {
+		var data []object
+		for _, event := range r.events {
+			data = append(data, types.of(reflect.TypeOf(event), false))
+		}
+		answer["content"].(object)[eventsType] = object{"schema": object{"type": "string"}, "x-data": object{"oneOf": data}}
 	}
 	responses := object{strconv.Itoa(cmp.Or(r.status, http.StatusOK)): answer}
 	if r.plainRefusals != nil {

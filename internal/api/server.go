@@ -57,7 +57,7 @@ func byPath(table []section) map[string]methods {
 				panic("the route " + route.line + " does not say which role it needs")
 			}
 			if method, path := route.split(); route.handle != nil {
-				if paths[path] == nil {
+				if path = route.pattern(path); paths[path] == nil {
 					paths[path] = methods{}
 				}
 				paths[path][method] = route.guarded()
@@ -83,6 +83,10 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *server) noRoute(w http.ResponseWriter, r *http.Request) {
+	if key, isItem := strings.CutPrefix(r.URL.Path, itemsRoute+"/"); isItem {
+		s.refuse(w, r, Errorf(CodeInvalid, `the key %.200q has a segment that is empty, "." or ".."; write it like lift/7/floor`, key))
+		return
+	}
 	s.refuse(w, r, Errorf(CodeNotFound, "there is no route %q", r.URL.Path))
 }
 
@@ -101,6 +105,8 @@ func (s *server) dispatch(w http.ResponseWriter, r *http.Request, status int, op
 	answer, err := operate(newRequest(r))
 	if file, ok := answer.(download); ok && err == nil {
 		file.send(r.Context(), w)
+	} else if stream, ok := answer.(eventStream); ok && err == nil {
+		err = stream.send(w)
 	} else if err == nil {
 		err = send(w, status, answer)
 	}

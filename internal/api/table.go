@@ -17,6 +17,7 @@ type route struct {
 	// Body and answer are zero values of the Go types that travel as JSON, or a media.
 	body, answer any
 	optionalBody bool
+	events       []any  // the data of the server-sent events that it may answer with instead
 	answers      string // describes the answer
 	status       int    // of the answer, if not 200
 
@@ -53,6 +54,7 @@ func (s *server) table() []section {
 		{"processes", "What is deployed to the cluster.", s.processRoutes()},
 		{"definitions", "The versions, sources and graphs of processes.", s.definitionRoutes()},
 		{"services", "Services and triggers, which are registered on one peer and stay there.", s.serviceRoutes()},
+		{"items", "JSON values that peers share under keys, and their changes.", s.itemRoutes()},
 		{"peers", "The members of the cluster.", s.peerRoutes()},
 		{"upkeep", "Watching over a peer and its cluster.", s.upkeepRoutes()},
 		{"access", "Named tokens and their roles, which hold on every peer.", s.directoryRoutes()},

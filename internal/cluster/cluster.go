@@ -146,6 +146,7 @@ type Repo interface {
 	Release(ctx context.Context, claims []Claim) error
 
 	Arbiter() Arbiter
+	ItemDirectory() ItemDirectory
 
 	Close() error
 }

@@ -102,12 +102,12 @@ func PlansInUse(store kv.Reader) map[string]bool {
 	return inUse
 }
 
-// Live yields the keys of the seat's live state, which is none once all instances have ended and
-// all messages are acknowledged.
+// Live yields the keys of the seat's live state, which is none once all instances have ended,
+// all messages are acknowledged and it owns no items.
 func Live(store kv.Reader) iter.Seq[string] {
 	tables := tableOutbox + tableWork + tableQueue + tableBlocked + tableRetrying + tableTimers + tableJoins + tableParts +
 		tableStashes + tableStops + tableInstances + tableClaiming + tableStuck + tableMail + tableRequests + tableLocking + tableOwners + tableLanes +
-		tableLiveCatalog
+		tableLiveCatalog + tableItems
 	return func(yield func(string) bool) {
 		for table := range strings.SplitSeq(tables, "") {
 			for key := range kv.Prefixed(store, table) {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"strings"
 
+	"github.com/osiris-hdb/osiris/internal/items"
 	"github.com/osiris-hdb/osiris/internal/kv"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
@@ -34,6 +35,9 @@ const (
 	tablePositions = "z" // trigger, 0, the source's own key → its own value
 	tableLanes     = "l" // trigger/digest of order_by, 0, serial → instance
 	tablePlans     = "v" // hash → the whole plan of instances whose home it is
+
+	tableItems     = items.OwnTable // see package items
+	tableItemsSide = items.SideTable
 
 	tableLiveCatalog  = "a" // list, 0, millisecond → count
 	tableEndedCatalog = "C" // list, 0, millisecond → mark; a new standby gets it before tableEnded

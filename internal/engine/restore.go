@@ -51,7 +51,8 @@ func (r *Revival) Revive(w kv.Write) (kv.Write, error) {
 			}
 			return true
 		})
-	case r.Resume, table == tableJournal, table == tableEventIDs, table == tablePositions, table == tableEndedCatalog:
+	case r.Resume, table == tableJournal, table == tableEventIDs, table == tablePositions, table == tableEndedCatalog,
+		table == tableItems, table == tableItemsSide:
 		return w, nil
 	case table == tableLiveCatalog:
 		return kv.Write{Key: entryOfLost(w.Key), Value: mark}, nil

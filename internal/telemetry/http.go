@@ -56,7 +56,7 @@ func routeOf(request *http.Request) string {
 
 func methodOf(request *http.Request) string {
 	switch request.Method {
-	case http.MethodGet, http.MethodHead, http.MethodPost, http.MethodDelete:
+	case http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodDelete:
 		return request.Method
 	}
 	return labelOther

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/expr"
 	"github.com/osiris-hdb/osiris/internal/source"
 )
@@ -21,12 +22,15 @@ func (d *decoder) warnf(at hcl.Range, summary, detail string, args ...any) {
 // checkChanges warns of comparisons of event.change with a text that it never has.
 func (d *decoder) checkChanges(e hclsyntax.Expression) {
 	changes := []string{created, changed, removed}
+	if d.trigger.Kind == ItemKind {
+		changes = []string{api.ItemPublished, api.ItemUpdated, api.ItemRevoked}
+	}
 	check := func(subject, other hclsyntax.Expression) {
 		if _, plain := subject.(*hclsyntax.ScopeTraversalExpr); !plain || !reads(expr.Refs(subject), "change") {
 			return
 		}
 		if text, diags := source.String("change", other); !diags.HasErrors() && !slices.Contains(changes, text) {
-			d.warnf(other.Range(), "Unknown change", "event.change is never %q. It is %q, %q or %q.", text, created, changed, removed)
+			d.warnf(other.Range(), "Unknown change", "event.change is never %q. It is %q, %q or %q.", text, changes[0], changes[1], changes[2])
 		}
 	}
 	_ = hclsyntax.VisitAll(e, func(node hclsyntax.Node) hcl.Diagnostics { // only the visitor could fail it

@@ -52,6 +52,7 @@ type Backbone struct {
 	catalog  *Route[struct{}, []byte]
 	hello    *Route[struct{}, struct{}]
 	locks    lockRoutes
+	items    *itemDirectory
 	claims   chan pendingClaim
 
 	rescheduled chan struct{} // wakes AwaitDue
@@ -72,7 +73,7 @@ func New(config Config) *Backbone {
 	b.consult = NewRoute(b, "consult", b.confirmRoster)
 	b.catalog = NewRoute(b, "catalog", b.giveCatalog)
 	b.hello = NewRoute(b, "hello", b.greet)
-	b.locks = newLockRoutes(b)
+	b.locks, b.items = newLockRoutes(b), newItemDirectory(b)
 	transport.Serve(b.Host, heartbeatProtocol, b.answerHeartbeat)
 	b.tasks.Go(b.batchClaims)
 	return b

@@ -45,6 +45,7 @@ func (s *state) reseat(index uint64, change seating.Change) Result {
 			}
 		}
 		s.Locks.Forget(chart.Gone)
+		s.Items.Forget(chart.Gone)
 		s.forgetLost(chart.Lost[len(before.Chart.Lost):])
 	}
 	roster := s.Roster

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/items"
 	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/source"
 )
@@ -25,6 +26,11 @@ func (c Command) check() error {
 			return refusal
 		}
 	}
+	for _, claim := range c.ClaimItems {
+		if err := items.CheckKey(claim.Key); err != nil {
+			return err
+		}
+	}
 	for _, d := range c.Deploy {
 		p, err := plan.Decode(d.Plan)
 		if err != nil {
@@ -41,7 +47,7 @@ func (c Command) check() error {
 
 // fits reports whether a result has what those who gave the command rely on.
 func (r Result) fits(c Command) bool {
-	return len(r.Deployed) == len(c.Deploy) && len(r.Holders) == len(c.Claim) && (r.Directory != nil || c.Amend == nil) &&
+	return len(r.Deployed) == len(c.Deploy) && len(r.Holders) == len(c.Claim) && len(r.ItemOwners) == len(c.ClaimItems) && (r.Directory != nil || c.Amend == nil) &&
 		(r.Roster != nil || c.Found == nil && c.Join == nil && c.Reseat == nil)
 }
 

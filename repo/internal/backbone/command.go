@@ -6,9 +6,11 @@ import (
 	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
+	"github.com/osiris-hdb/osiris/internal/items"
 	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/seating"
+	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
 // Command is one entry of the log. It has one of the fields from Found on. A command whose outcome
@@ -28,6 +30,9 @@ type Command struct {
 	Reseat   *seating.Change `cbor:"10,keyasint,omitempty"`
 	Exchange *locks.Exchange `cbor:"20,keyasint,omitempty"`
 	Amend    *Amendment      `cbor:"31,keyasint,omitempty"`
+
+	ClaimItems   []items.Claim `cbor:"50,keyasint,omitempty"`
+	ReleaseItems []items.Claim `cbor:"51,keyasint,omitempty"`
 }
 
 // Admission asks for a seat in a cluster.
@@ -61,6 +66,8 @@ type Result struct {
 	Holders   []cluster.Claim   `cbor:"4,keyasint,omitempty"`  // in the order of Claim
 	Verdicts  locks.Reply       `cbor:"20,keyasint,omitzero"`  // after Exchange
 	Directory *access.Directory `cbor:"31,keyasint,omitempty"` // after Amend
+
+	ItemOwners []wire.Seat `cbor:"50,keyasint,omitempty"` // in the order of ClaimItems
 }
 
 // Deployed is the outcome of one Definition.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/osiris-hdb/osiris/internal/items"
 	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
@@ -19,6 +20,7 @@ type fsm struct {
 	mu        sync.RWMutex
 	state     *state
 	exchanged chan struct{} // if not nil, polls wait for it
+	claimed   chan struct{} // likewise, watchers of items
 }
 
 var _ raft.ConfigurationStore = (*fsm)(nil)
@@ -35,6 +37,10 @@ func (f *fsm) Apply(entry *raft.Log) any {
 		close(f.exchanged)
 		f.exchanged = nil
 	}
+	if c.ClaimItems != nil && f.claimed != nil {
+		close(f.claimed)
+		f.claimed = nil
+	}
 	return f.state.apply(entry.Index, c)
 }
 
@@ -46,7 +52,7 @@ func (f *fsm) StoreConfiguration(index uint64, configuration raft.Configuration)
 
 func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {
 	return read(f, func(s *state) snapshot {
-		return snapshot{Format: snapshotFormat, State: s.clone(), Locks: s.Locks.Snapshot()}
+		return snapshot{Format: snapshotFormat, State: s.clone(), Locks: s.Locks.Snapshot(), Items: s.Items.Snapshot()}
 	}), nil
 }
 
@@ -68,6 +74,7 @@ func (f *fsm) Restore(source io.ReadCloser) error {
 	if restored.State.Locks, err = locks.Restore(restored.Locks); err != nil {
 		return err
 	}
+	restored.State.Items = restored.Items.Restore()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.state = restored.State
@@ -84,6 +91,8 @@ type snapshot struct {
 	Format int    `cbor:"1,keyasint"`
 	State  *state `cbor:"2,keyasint"`
 	Locks  []byte `cbor:"3,keyasint,omitempty"`
+	// Items is left out of a backup, whose log begins anew. Owners then claim their keys again.
+	Items items.Snapshot `cbor:"50,keyasint,omitzero"`
 }
 
 func (s snapshot) Persist(sink raft.SnapshotSink) error {

@@ -180,7 +180,7 @@ func (s *Salvage) store(era uint64, self transport.PeerID) (_ Roster, err error)
 	if err != nil {
 		return Roster{}, err
 	}
-	if err := (snapshot{Format: snapshotFormat, State: s.state, Locks: s.state.Locks.Snapshot()}).Persist(sink); err != nil {
+	if err := (snapshot{Format: snapshotFormat, State: s.state, Locks: s.state.Locks.Snapshot(), Items: s.state.Items.Snapshot()}).Persist(sink); err != nil {
 		return Roster{}, err
 	}
 	return s.state.Roster, logs.DeleteRange(0, era)
@@ -195,6 +195,7 @@ func (s *state) beginEra(era uint64, voter transport.PeerID, now time.Time) {
 	}
 	s.Locks.Recover(era)
 	s.Locks.Forget(chart.Gone)
+	s.Items.Forget(chart.Gone)
 	s.forgetLost(chart.Lost)
 	s.renumber(era, now)
 }

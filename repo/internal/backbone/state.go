@@ -13,6 +13,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/expr"
 	"github.com/osiris-hdb/osiris/internal/ident"
+	"github.com/osiris-hdb/osiris/internal/items"
 	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/transport"
 )
@@ -43,6 +44,7 @@ type state struct {
 	Plans     map[string][]byte        `cbor:"5,keyasint,omitempty"` // of every version, by hash
 	Claims    map[string]cluster.Claim `cbor:"6,keyasint,omitempty"`
 	Locks     *locks.Table             `cbor:"-"`                    // it has an encoding of its own
+	Items     *items.Directory         `cbor:"-"`                    // likewise
 	Schedules map[string]Schedule      `cbor:"7,keyasint,omitempty"` // by process
 	// Starting has the time of the grant, by instance, of firings that have yet to ask for their name.
 	Starting map[string]time.Time `cbor:"8,keyasint,omitempty"`
@@ -58,13 +60,14 @@ func newState() *state {
 		Plans:     map[string][]byte{},
 		Claims:    map[string]cluster.Claim{},
 		Locks:     locks.New(),
+		Items:     &items.Directory{},
 		Schedules: map[string]Schedule{},
 		Starting:  map[string]time.Time{},
 	}
 }
 
 // clone can be shallow because the maps' values are never changed in place. The table of names
-// is, and the clone shares it.
+// and the directory of items are, and the clone shares them.
 func (s *state) clone() *state {
 	c := *s
 	c.Tickets, c.Processes = maps.Clone(s.Tickets), maps.Clone(s.Processes)
@@ -96,6 +99,10 @@ func (s *state) apply(index uint64, c Command) Result {
 		return s.release(c.Release)
 	case c.Amend != nil:
 		return s.amend(index, c)
+	case c.ClaimItems != nil:
+		return s.claimItems(index, c.ClaimItems)
+	case c.ReleaseItems != nil:
+		return s.releaseItems(c.ReleaseItems)
 	case c.Exchange != nil:
 		if refusal := s.refuseGone(c.Exchange.Seat); refusal != nil {
 			return Result{Refusal: refusal}
