@@ -88,6 +88,7 @@ func (a *app) explainRecovery(r cluster.Recovery) {
 	} else {
 		a.log.Linef("No peer in reach holds the log, so all tickets, start keys and grants of names are lost, and any process not listed.")
 	}
+	a.log.Linef("If only the silent peers knew that a token was revoked, it works again; check `osiris token list`.")
 	a.log.Linef("A lost start key can start a second instance, and a lost grant lets two instances use one name at once.")
 	a.log.Linef("If the silent voters are only cut off, they go on as a second cluster, and what they agree on is lost when they return.")
 }
