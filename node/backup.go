@@ -82,7 +82,8 @@ func selectFor(h cluster.Heritage) func(kv.Disk) (datadir.Selection, error) {
 			}
 		}
 		return datadir.Selection{
-			Manifest: wire.Encode(m), Buckets: []string{servicesBucket, triggersBucket, repo.PlansBucket}, Volumes: slices.Sorted(maps.Keys(m.Seats)),
+			Manifest: wire.Encode(m), Volumes: slices.Sorted(maps.Keys(m.Seats)),
+			Buckets: []string{servicesBucket, triggersBucket, repo.PlansBucket, cluster.CatalogBucket},
 		}, nil
 	}
 }

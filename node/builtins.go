@@ -22,9 +22,10 @@ const (
 // builtinFunctions has the function of each of call.Builtins.
 func (p *peer) builtinFunctions() map[string]builtin {
 	return map[string]builtin{
-		"osiris.item.get":    p.callItemGet,
-		"osiris.item.put":    p.callItemPut,
-		"osiris.item.revoke": p.callItemRevoke,
+		"osiris.catalog.lookup": p.callLookup,
+		"osiris.item.get":       p.callItemGet,
+		"osiris.item.put":       p.callItemPut,
+		"osiris.item.revoke":    p.callItemRevoke,
 	}
 }
 

@@ -103,14 +103,18 @@ func (f itemFeed) FollowItems(ctx context.Context, pattern items.Pattern, from i
 
 // forSource returns the feed as a trigger's source needs it.
 func (f *feed) forSource(t *trigger.Trigger) trigger.Feed {
-	if t.Kind != trigger.ItemKind {
+	if t.Kind != trigger.ItemKind && t.Kind != trigger.MatchKind {
 		return f
 	}
 	f.placed = make(chan struct{})
-	return itemFeed{f, sync.OnceFunc(func() { close(f.placed) })}
+	placed := sync.OnceFunc(func() { close(f.placed) })
+	if t.Kind == trigger.MatchKind {
+		return matchFeed{f, placed}
+	}
+	return itemFeed{f, placed}
 }
 
-// awaitPlaces returns once the triggers on items will see every later change.
+// awaitPlaces returns once the triggers on items and matches will see every later change.
 func (p *peer) awaitPlaces(added blocks) {
 	ctx, cancel := context.WithTimeout(p.life, placePatience)
 	defer cancel()

@@ -63,6 +63,7 @@ func TestTheAPIDoesAsItsDocumentSays(t *testing.T) {
 	walkInstances(c)
 	walkStuckInstances(c)
 	walkItems(c)
+	walkCatalog(c)
 	walkUpkeep(c)
 	walkSessions(c)
 	walkAccess(c)
@@ -146,6 +147,23 @@ func walkStuckInstances(c *contract) {
 	c.asks(200, "POST /v1/instances/"+ids[1]+"/retry?skip=true", `{"output": {}}`)
 	c.errs(400, "GET /v1/bulk/cancel?status=completed", "")
 	c.errs(400, "POST /v1/bulk/retry", "{}")
+}
+
+func walkCatalog(c *contract) {
+	const rule = "?rule=search+Resource+r+select+r"
+	c.asks(200, "GET /v1/catalog", "")
+	c.asks(200, "POST /v1/catalog/documents", `{"documents": [{"name": "a.ttl", "text": "<s> <p> 1, <o> ."}]}`)
+	c.asks(400, "POST /v1/catalog/documents", `{"documents": [{"name": "a.ttl", "text": "<s>"}], "private": true}`)
+	c.asks(200, "PUT /v1/catalog/subscriptions/all", `{"rule": "search Resource r select r"}`)
+	c.asks(200, "GET /v1/catalog", "")
+	c.asks(200, "GET /v1/catalog/resources"+rule+"&backbone=true&limit=2", "")
+	c.asks(400, "GET /v1/catalog/resources", "")
+	c.asks(200, "GET /v1/catalog/subrules"+rule, "")
+	c.asks(200, "DELETE /v1/catalog/subscriptions/all", "")
+	c.asks(404, "DELETE /v1/catalog/subscriptions/all", "")
+	c.asks(404, "DELETE /v1/catalog/documents/a.ttl?scope=private", "")
+	c.asks(200, "DELETE /v1/catalog/documents/a.ttl", "")
+	c.asks(404, "DELETE /v1/catalog/documents/a.ttl", "")
 }
 
 func walkItems(c *contract) {

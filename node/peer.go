@@ -48,6 +48,7 @@ type identity struct {
 // peer wires the parts together. It implements api.Backend.
 type peer struct {
 	api.ItemSpace // items
+	cluster.Catalog
 
 	config     Config
 	log        hclog.Logger
@@ -147,6 +148,9 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	if err := p.registry.publish(ctx); err != nil {
 		return nil, err
 	}
+	if err := p.registry.subscribeTriggers(ctx); err != nil {
+		return nil, err
+	}
 	p.stopWhenExpelled()
 	p.tasks.Go(p.sweepForever)
 	p.tasks.Go(p.fireForever)
@@ -191,7 +195,7 @@ func (p *peer) join(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.repo = opened
+	p.repo, p.Catalog = opened, opened.Catalog()
 	p.onClose(p.repo.Close)
 	return nil
 }

@@ -107,7 +107,10 @@ func (r *registry) change(change blocks) error {
 	// Once it is stored, the change goes through whether or not its caller waits.
 	services, triggers := r.provided()
 	p.driver.Post(func(h *seats.Host) { h.Provide(services, triggers) })
-	if err := p.do(p.life, p.plainSeat(), func(*engine.Engine) {}); err != nil && !p.leaving() || len(change.services) == 0 {
+	if err := p.do(p.life, p.plainSeat(), func(*engine.Engine) {}); err != nil && !p.leaving() {
+		return err
+	}
+	if err := r.subscribeTriggers(p.life); err != nil || len(change.services) == 0 {
 		return err
 	}
 	return r.publish(p.life)

@@ -196,5 +196,5 @@ func (r *repo) publishAgreed() error {
 		return err
 	}
 	r.publisher.published = published
-	return nil
+	return r.catalog.leader.publishDocuments(roster.Era)
 }

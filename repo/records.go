@@ -5,6 +5,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/record"
 	"github.com/osiris-hdb/osiris/internal/wire"
 	"github.com/osiris-hdb/osiris/repo/internal/backbone"
+	"github.com/osiris-hdb/osiris/repo/internal/catalog"
 	"github.com/osiris-hdb/osiris/repo/internal/schema"
 )
 
@@ -30,7 +31,7 @@ func (r *repo) mayWrite(rec record.Record) bool {
 		}
 		_, listed := offered.Find(rec.Signer)
 		return listed
-	case schema.DirectoryClass, schema.DefinitionClass, schema.FragmentClass:
+	case schema.DirectoryClass, schema.DefinitionClass, schema.FragmentClass, catalog.DocumentClass, catalog.PageClass:
 		_, former := roster.FindFormer(rec.Signer)
 		return (member || former) && rec.Owner == "" // a record outlasts its signer's term, and its membership
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/metadata"
 	"github.com/osiris-hdb/osiris/repo/internal/backbone"
+	"github.com/osiris-hdb/osiris/repo/internal/catalog"
 	"github.com/osiris-hdb/osiris/repo/internal/schema"
 )
 
@@ -27,7 +28,7 @@ type remains struct {
 	Roster    backbone.Roster    `cbor:"1,keyasint"`
 	LogIndex  uint64             `cbor:"2,keyasint,omitempty"`
 	Leads     bool               `cbor:"3,keyasint,omitempty"`
-	Processes []backbone.Remnant `cbor:"4,keyasint,omitempty"`
+	Remnants  []backbone.Remnant `cbor:"4,keyasint,omitempty"`
 	Directory access.Directory   `cbor:"31,keyasint,omitzero"`
 }
 
@@ -55,7 +56,7 @@ func Recover(ctx context.Context, config cluster.Config, approve func(cluster.Re
 	}
 	for _, held := range survivors {
 		salvage.AddDirectory(held.Directory)
-		for _, remnant := range held.Processes {
+		for _, remnant := range held.Remnants {
 			salvage.Add(remnant)
 		}
 	}
@@ -84,7 +85,7 @@ func (r *repo) gather(ctx context.Context, newest backbone.Roster) (_ map[transp
 		return nil, err
 	}
 	r.loadDirectory()
-	survivors := map[transport.PeerID]remains{r.host.ID(): {Processes: r.remnants(), Directory: r.keyring.Directory()}}
+	survivors := map[transport.PeerID]remains{r.host.ID(): {Remnants: r.remnants(), Directory: r.keyring.Directory()}}
 	addrs := r.publishedAddresses()
 	if err := r.replica.Close(); err != nil {
 		return nil, err
@@ -136,12 +137,15 @@ func (r *repo) askRemains(ctx context.Context, member transport.PeerID) (*remain
 
 func (r *repo) giveRemains(context.Context, transport.PeerID, struct{}) (remains, error) {
 	return remains{
-		Roster: r.roster.Load().Roster, LogIndex: r.backbone.LogIndex(), Leads: r.backbone.Leads(), Processes: r.remnants(),
+		Roster: r.roster.Load().Roster, LogIndex: r.backbone.LogIndex(), Leads: r.backbone.Leads(), Remnants: r.remnants(),
 		Directory: r.keyring.Directory(),
 	}, nil
 }
 
 func (r *repo) remnants() (remnants []backbone.Remnant) {
+	for _, d := range catalog.Documents(r.replica) {
+		remnants = append(remnants, backbone.Remnant{Document: &d})
+	}
 	for _, topic := range r.replica.Topics() {
 		kind, name := schema.SplitTopic(topic)
 		if kind != schema.ProcessTopics && kind != schema.FragmentTopics {

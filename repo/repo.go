@@ -1,5 +1,5 @@
-// Package repo is the global repositories of an Osiris cluster: its roster, its processes, and the
-// providers of its services with their load.
+// Package repo is the global repositories of an Osiris cluster: its roster, its processes, the
+// providers of its services with their load, and its catalog.
 //
 // What needs agreement is decided on the backbone, whose leader publishes it as records. Providers
 // publish their own offers and load. Each peer subscribes to the records that its services and its
@@ -42,6 +42,7 @@ type repo struct {
 	backbone *backbone.Backbone
 	replica  record.Replica
 	plans    *planstore.Store
+	catalog  *peerCatalog
 
 	// What the engine reads. None of it waits for mu.
 	roster      atomic.Pointer[roster]
@@ -120,6 +121,9 @@ func newRepo(config cluster.Config, member membership) (*repo, error) {
 	r.versionsRoute = backbone.NewRoute(r.backbone, "versions", r.reportVersions)
 	r.directoryRoute = backbone.NewRoute(r.backbone, "directory", r.reportDirectory)
 	r.planRoute = backbone.NewRoute(r.backbone, planCall, r.givePlan)
+	if r.catalog, err = newCatalog(r); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
 	return r, nil
 }
 
@@ -174,6 +178,9 @@ func (r *repo) openReplica() error {
 	r.replica, r.subscribed = replica, map[string]bool{}
 	r.dropRecords(r.membership.Roster.Former)
 	if err := r.resumeOffers(); err != nil {
+		return err
+	}
+	if err := r.catalog.open(); err != nil {
 		return err
 	}
 	r.resumeSubscriptions()

@@ -33,7 +33,11 @@ func (r *repo) selection() map[string]bool {
 		}
 		needs.Offered[service] = successors
 	}
-	return needs.Topics()
+	topics := needs.Topics()
+	for topic := range r.catalog.topics() {
+		topics[topic] = true
+	}
+	return topics
 }
 
 // reconcile makes the subscriptions equal to the selection. It needs r.mu.
@@ -97,6 +101,7 @@ func (r *repo) forget(topic string) {
 
 // topicChanged does all its work before it returns, since that is what a flush waits for.
 func (r *repo) topicChanged(topic string) {
+	r.catalog.changed(topic)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.subscribed[topic] {

@@ -41,6 +41,7 @@ type Backend interface {
 	Retry(ctx context.Context, id string, skip bool, output json.RawMessage) (Receipt, error)
 	Bulk
 	ItemSpace
+	Catalog
 	Locks(ctx context.Context, prefix string) (Locks, error)
 }
 

@@ -35,6 +35,8 @@ func TestClientCarriesEveryArgument(t *testing.T) {
 		{"PreviewCancel", Selector{odd, Running, odd, time.Hour}}, {"CancelMany", BulkCancel{[]string{"id"}, Running, true}},
 		{"PreviewRetry", Selector{}}, {"RetryMany", BulkRetry{[]string{"id"}, true, payload}},
 		{"Locks", odd}, {"Doctor"}, {"Activity"}, {"Backup"},
+		{"AddDocuments", []DocumentText{{odd, "<x>\n"}}, true}, {"RemoveDocument", odd, ScopePublic}, {"Contents"},
+		{"Subscribe", odd, odd}, {"Unsubscribe", odd}, {"Lookup", Lookup{odd, true, 3}}, {"Explain", odd},
 		{"Tokens"}, {"CreateToken", odd, []string{odd}, time.Hour}, {"RevokeToken", odd},
 		{"Roles"}, {"CreateRole", odd, []string{odd}}, {"RemoveRole", odd},
 		{"Away", odd, time.Minute}, {"Back", ""}, {"Leave", time.Second}, {"Departure"},

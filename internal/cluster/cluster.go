@@ -146,6 +146,7 @@ type Repo interface {
 	Release(ctx context.Context, claims []Claim) error
 
 	Arbiter() Arbiter
+	Catalog() Catalog
 	ItemDirectory() ItemDirectory
 
 	Close() error

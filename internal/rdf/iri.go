@@ -59,7 +59,7 @@ func withoutDots(path string) string {
 
 // localName is what rules call a class or a property.
 func localName(iri string) string {
-	iri = strings.TrimRight(iri, "/#")
+	iri = strings.TrimRight(iri, "/#:")
 	if at := strings.LastIndexAny(iri, "#/"); at >= 0 {
 		return iri[at+1:]
 	}

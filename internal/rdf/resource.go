@@ -1,6 +1,7 @@
 package rdf
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"maps"
@@ -72,8 +73,11 @@ func (p Property) JSON() json.RawMessage {
 	if len(values) == 1 && !p.List {
 		shown = values[0]
 	}
-	text, _ := json.Marshal(shown) // strings and valid JSON cannot fail
-	return text
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(shown) // strings and valid JSON cannot fail
+	return bytes.TrimSpace(text.Bytes())
 }
 
 // Merge returns what several descriptions of one resource say together. Their properties may repeat,

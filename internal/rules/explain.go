@@ -3,26 +3,12 @@ package rules
 import (
 	"fmt"
 	"strings"
-)
 
-// The kinds of subrule.
-const (
-	Triggering = "triggering" // of one class, with no paths and no other subrule
-	Dependent  = "dependent"  // of one class, with the results of others
-	Join       = "join"       // between two subrules
+	"github.com/osiris-hdb/osiris/internal/api"
 )
-
-// Subrule is an atomic part of a rule, written as a rule that may search the results of earlier ones.
-type Subrule struct {
-	Name, Kind, Text string
-	Inputs           []string
-	Terminal         bool // its results are matches of the rule
-	// Deferred says that its results are not kept: the subrule that needs it has it in its own index.
-	Deferred bool
-}
 
 // Explain returns the rule's subrules, each after those that it needs.
-func (r *Rule) Explain() []Subrule {
+func (r *Rule) Explain() api.Explanation {
 	x := explanation{places: map[string]int{}}
 	for _, b := range r.branches {
 		last := x.selection(b.core[0])
@@ -31,17 +17,17 @@ func (r *Rule) Explain() []Subrule {
 		}
 		x.subrules[last].Terminal = true
 	}
-	return x.subrules
+	return api.Explanation{Subrules: x.subrules}
 }
 
 type explanation struct {
-	subrules []Subrule
+	subrules []api.Subrule
 	places   map[string]int // by text
 }
 
 // add writes a subrule over a class, or else over inputs, which it calls a, b and so on.
 func (x *explanation) add(kind, class string, inputs []int, conditions ...string) int {
-	s, searched := Subrule{Kind: kind}, []string{class + " a"}
+	s, searched := api.Subrule{Kind: kind, Inputs: []string{}}, []string{class + " a"}
 	for i, input := range inputs {
 		name := x.subrules[input].Name
 		s.Inputs, searched = append(s.Inputs, name), append(searched[:i], name+" "+letter(i))
@@ -51,7 +37,7 @@ func (x *explanation) add(kind, class string, inputs []int, conditions ...string
 	}
 	if _, known := x.places[s.Text]; !known {
 		s.Name, x.places[s.Text] = fmt.Sprint("R", len(x.subrules)+1), len(x.subrules)
-		s.Deferred = kind == Triggering
+		s.Deferred = kind == api.SubruleTriggering
 		x.subrules = append(x.subrules, s)
 	}
 	return x.places[s.Text]
@@ -63,18 +49,18 @@ func (x *explanation) selection(s *selection) int {
 	for ; len(steps) > 0 && steps[0].target == nil; steps = steps[1:] {
 		leading = append(leading, steps[0].describe(0))
 	}
-	last := x.add(Triggering, s.class, nil, leading...)
+	last := x.add(api.SubruleTriggering, s.class, nil, leading...)
 	x.subrules[last].Deferred = false
 	for _, next := range steps {
 		switch {
 		case next.target == nil && indexable(next.test):
-			last = x.add(Join, "", []int{last, x.add(Triggering, s.class, nil, next.describe(0))}, "a = b")
+			last = x.add(api.SubruleJoin, "", []int{last, x.add(api.SubruleTriggering, s.class, nil, next.describe(0))}, "a = b")
 		case next.target == nil:
-			last = x.add(Dependent, "", []int{last}, next.describe(0))
+			last = x.add(api.SubruleDependent, "", []int{last}, next.describe(0))
 		case next.property == anything:
-			last = x.add(Join, "", []int{last, x.selection(next.target)})
+			last = x.add(api.SubruleJoin, "", []int{last, x.selection(next.target)})
 		default:
-			last = x.add(Join, "", []int{last, x.selection(next.target)}, next.describe(1))
+			last = x.add(api.SubruleJoin, "", []int{last, x.selection(next.target)}, next.describe(1))
 		}
 	}
 	return last
@@ -89,7 +75,7 @@ func (x *explanation) core(b branch, first int) int {
 			conditions = append(conditions, comparison(r.left.String(), r.op, r.right.String()))
 		}
 	}
-	return x.add(Join, "", inputs, conditions...)
+	return x.add(api.SubruleJoin, "", inputs, conditions...)
 }
 
 // describe takes the variable whose property the operand may be.

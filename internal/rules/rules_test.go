@@ -65,7 +65,7 @@ func holdings(w *Watch) (held []*rdf.Resource) {
 
 func TestTheHotelsRule(t *testing.T) {
 	var got []string
-	for _, s := range must(Parse(hotels)).Explain() {
+	for _, s := range must(Parse(hotels)).Explain().Subrules {
 		got = append(got, fmt.Sprintf("%s %s %t %t: %s", s.Name, s.Kind, s.Deferred, s.Terminal, s.Text))
 	}
 	if want := []string{
@@ -312,7 +312,7 @@ func FuzzParse(f *testing.F) {
 		}
 		watch := w.Watch(rule)
 		defer watch.Close()
-		if got, want := ids(slices.Collect(watch.Matches())), ids(Evaluate(rule, w.graph)); got != want || len(rule.Explain()) == 0 {
+		if got, want := ids(slices.Collect(watch.Matches())), ids(Evaluate(rule, w.graph)); got != want || len(rule.Explain().Subrules) == 0 {
 			t.Fatalf("%s: got %s, want %s", rule, got, want)
 		}
 	})

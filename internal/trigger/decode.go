@@ -22,6 +22,7 @@ var kinds = map[string]struct {
 	"call":    {[]string{"input", "output"}, (*decoder).call},
 	"files":   {[]string{"path", "change", "size"}, (*decoder).files},
 	ItemKind:  {[]string{"key", "value", "version", "change"}, (*decoder).item},
+	MatchKind: {[]string{"resource", "change"}, (*decoder).match},
 	"webhook": {[]string{"body", "headers"}, (*decoder).webhook},
 }
 
@@ -29,7 +30,7 @@ var schema = source.Schema{
 	Required:    []string{"process"},
 	Optional:    []string{"when", "input", "order_by"},
 	Single:      slices.Sorted(maps.Keys(kinds)),
-	Unavailable: []string{"match", "changes"},
+	Unavailable: []string{"changes"},
 }
 
 // Decode returns the triggers of the files' trigger blocks, leaving out those with errors. It reads
@@ -76,7 +77,7 @@ func (d *decoder) decode(block *hclsyntax.Block) {
 	}
 	if len(body.Blocks) == 0 {
 		d.errorf(block.DefRange(), "Missing block", `A trigger needs a block that says where its events come from: `+
-			`files { dir = "..." }, webhook { secret = "..." }, item { pattern = "..." } or call { service = "..." }.`)
+			`files { dir = "..." }, webhook { secret = "..." }, item { pattern = "..." }, match { rule = "..." } or call { service = "..." }.`)
 	}
 	t.When = d.overEvent(body, "when", func(e *expr.Expr) error { _, err := e.Bool(nil); return err })
 	t.Input, t.OrderBy = d.overEvent(body, "input", evaluates), d.overEvent(body, "order_by", evaluates)

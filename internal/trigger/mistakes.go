@@ -22,8 +22,11 @@ func (d *decoder) warnf(at hcl.Range, summary, detail string, args ...any) {
 // checkChanges warns of comparisons of event.change with a text that it never has.
 func (d *decoder) checkChanges(e hclsyntax.Expression) {
 	changes := []string{created, changed, removed}
-	if d.trigger.Kind == ItemKind {
+	switch d.trigger.Kind {
+	case ItemKind:
 		changes = []string{api.ItemPublished, api.ItemUpdated, api.ItemRevoked}
+	case MatchKind:
+		changes = []string{entered, changed, left}
 	}
 	check := func(subject, other hclsyntax.Expression) {
 		if _, plain := subject.(*hclsyntax.ScopeTraversalExpr); !plain || !reads(expr.Refs(subject), "change") {

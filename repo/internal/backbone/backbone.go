@@ -1,5 +1,5 @@
 // Package backbone keeps what the peers must agree on, with Raft: the roster, tickets, tokens, deployed
-// processes, schedules, claims and names. Every peer has a Backbone, through which it reaches the leader;
+// processes, schedules, claims, names and documents. Every peer has a Backbone, through which it reaches the leader;
 // on a peer that may vote, the Backbone also runs a Raft server.
 package backbone
 
@@ -29,7 +29,7 @@ type Config struct {
 	// Roster returns the newest roster that this peer has seen.
 	Roster func() Roster
 	// Publish tells the cluster of the state. It is called on a new leader, and on the leader after
-	// each change of the roster, the directory or a process.
+	// each change of the roster, the directory, a process or a document.
 	Publish func(context.Context)
 }
 

@@ -31,6 +31,11 @@ func (c Command) check() error {
 			return err
 		}
 	}
+	for _, d := range c.AddDocuments {
+		if refusal := CheckDocumentName(d.Name); refusal != nil {
+			return refusal
+		}
+	}
 	for _, d := range c.Deploy {
 		p, err := plan.Decode(d.Plan)
 		if err != nil {
@@ -47,7 +52,8 @@ func (c Command) check() error {
 
 // fits reports whether a result has what those who gave the command rely on.
 func (r Result) fits(c Command) bool {
-	return len(r.Deployed) == len(c.Deploy) && len(r.Holders) == len(c.Claim) && len(r.ItemOwners) == len(c.ClaimItems) && (r.Directory != nil || c.Amend == nil) &&
+	return len(r.Deployed) == len(c.Deploy) && len(r.Holders) == len(c.Claim) && len(r.Changed) == len(c.AddDocuments) &&
+		len(r.ItemOwners) == len(c.ClaimItems) && (r.Directory != nil || c.Amend == nil) &&
 		(r.Roster != nil || c.Found == nil && c.Join == nil && c.Reseat == nil)
 }
 
@@ -58,5 +64,6 @@ func (r Roster) Sound(cluster string) bool {
 
 // whole reports whether a decoded state has all that commands write to.
 func (s *state) whole() bool {
-	return s != nil && s.Tickets != nil && s.Processes != nil && s.Plans != nil && s.Claims != nil && s.Schedules != nil && s.Starting != nil
+	return s != nil && s.Tickets != nil && s.Processes != nil && s.Plans != nil && s.Claims != nil && s.Schedules != nil &&
+		s.Starting != nil && s.Documents != nil
 }

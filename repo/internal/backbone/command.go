@@ -31,6 +31,10 @@ type Command struct {
 	Exchange *locks.Exchange `cbor:"20,keyasint,omitempty"`
 	Amend    *Amendment      `cbor:"31,keyasint,omitempty"`
 
+	AddDocuments   []Document `cbor:"40,keyasint,omitempty"`
+	RemoveDocument string     `cbor:"41,keyasint,omitempty"`
+	Tick           bool       `cbor:"42,keyasint,omitempty"` // only takes an index
+
 	ClaimItems   []items.Claim `cbor:"50,keyasint,omitempty"`
 	ReleaseItems []items.Claim `cbor:"51,keyasint,omitempty"`
 }
@@ -66,6 +70,8 @@ type Result struct {
 	Holders   []cluster.Claim   `cbor:"4,keyasint,omitempty"`  // in the order of Claim
 	Verdicts  locks.Reply       `cbor:"20,keyasint,omitzero"`  // after Exchange
 	Directory *access.Directory `cbor:"31,keyasint,omitempty"` // after Amend
+	Changed   []bool            `cbor:"40,keyasint,omitempty"` // in the order of AddDocuments
+	Index     uint64            `cbor:"41,keyasint,omitempty"` // after Tick
 
 	ItemOwners []wire.Seat `cbor:"50,keyasint,omitempty"` // in the order of ClaimItems
 }

@@ -28,7 +28,7 @@ func (s *state) heritage(whole bool) snapshot {
 		return kept
 	}
 	kept.State.Processes, kept.State.Schedules = maps.Clone(s.Processes), maps.Clone(s.Schedules)
-	kept.State.Directory = s.Directory
+	kept.State.Directory, kept.State.Documents = s.Directory, maps.Clone(s.Documents)
 	for _, p := range s.Processes {
 		if !p.Undeployed {
 			kept.State.Plans[p.Hash] = s.Plans[p.Hash]

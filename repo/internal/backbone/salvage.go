@@ -35,10 +35,11 @@ type Salvage struct {
 	lost  map[string]bool // the processes whose newest definition is not among the remains
 }
 
-// Remnant is what a replica holds of a process's current version.
+// Remnant is what a replica holds of a process's current version, or else a document.
 type Remnant struct {
 	Process    Process    `cbor:"1,keyasint"`
 	Definition Definition `cbor:"2,keyasint"` // empty if it has only fragments
+	Document   *Document  `cbor:"3,keyasint,omitempty"`
 }
 
 // LogIndex returns the last index of this peer's log, if that is of the present era.
@@ -119,9 +120,13 @@ func (s *Salvage) open() (*datadir.Log, *raft.FileSnapshotStore, error) {
 // Roster returns the newest of the log's and the survivors'.
 func (s *Salvage) Roster() Roster { return s.state.Roster }
 
-// Add takes a version of a process that is newer than the log's. One of which only fragments are
+// Add takes what is newer than the log's. A process of which only fragments are
 // left is undeployed, rather than set back to an older version.
 func (s *Salvage) Add(r Remnant) {
+	if r.Document != nil {
+		s.addDocument(*r.Document)
+		return
+	}
 	p, held := r.Process, s.state.Processes[r.Process.Name]
 	if p.Index < held.Index || p.Index == held.Index && !s.lost[p.Name] {
 		return
@@ -206,6 +211,10 @@ func (s *state) renumber(era uint64, now time.Time) {
 	for name, p := range s.Processes {
 		p.Index = era
 		s.Processes[name] = p
+	}
+	for name, d := range s.Documents {
+		d.Index = era
+		s.Documents[name] = d
 	}
 	for name, schedule := range s.Schedules {
 		schedule.Last = later(schedule.Last, now) // what came due since may have fired

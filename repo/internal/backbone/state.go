@@ -49,6 +49,8 @@ type state struct {
 	// Starting has the time of the grant, by instance, of firings that have yet to ask for their name.
 	Starting map[string]time.Time `cbor:"8,keyasint,omitempty"`
 
+	Documents map[string]Document `cbor:"40,keyasint,omitempty"`
+
 	Directory access.Directory `cbor:"31,keyasint,omitzero"`
 	Amended   []string         `cbor:"32,keyasint,omitempty"` // the IDs of the last commands that changed it, to know a repeat
 }
@@ -63,6 +65,7 @@ func newState() *state {
 		Items:     &items.Directory{},
 		Schedules: map[string]Schedule{},
 		Starting:  map[string]time.Time{},
+		Documents: map[string]Document{},
 	}
 }
 
@@ -72,7 +75,7 @@ func (s *state) clone() *state {
 	c := *s
 	c.Tickets, c.Processes = maps.Clone(s.Tickets), maps.Clone(s.Processes)
 	c.Plans, c.Claims = maps.Clone(s.Plans), maps.Clone(s.Claims)
-	c.Schedules, c.Starting = maps.Clone(s.Schedules), maps.Clone(s.Starting)
+	c.Schedules, c.Starting, c.Documents = maps.Clone(s.Schedules), maps.Clone(s.Starting), maps.Clone(s.Documents)
 	return &c
 }
 
@@ -93,6 +96,12 @@ func (s *state) apply(index uint64, c Command) Result {
 		return s.deploy(index, c)
 	case c.Undeploy != "":
 		return s.undeploy(index, c)
+	case c.AddDocuments != nil:
+		return s.addDocuments(index, c)
+	case c.RemoveDocument != "":
+		return s.removeDocument(index, c)
+	case c.Tick:
+		return Result{Index: index}
 	case c.Claim != nil:
 		return s.claim(c.Claim, c.Time)
 	case c.Release != nil:

@@ -27,7 +27,7 @@ func TestVersionsAreThoseWhosePlansSurvive(t *testing.T) {
 	salvage := &Salvage{state: s, lost: map[string]bool{}}
 	for i, number := range []int{3, 5} { // one that the log has, and one past a gap
 		hash := []string{"a", "c"}[i]
-		salvage.Add(Remnant{Process{Name: "p", Number: number, Hash: hash, Index: uint64(10 + i)}, Definition{Plan: []byte(hash)}})
+		salvage.Add(Remnant{Process: Process{Name: "p", Number: number, Hash: hash, Index: uint64(10 + i)}, Definition: Definition{Plan: []byte(hash)}})
 	}
 	want("after a recovery", s, "5c 3a 2b 1a ")
 }
