@@ -39,10 +39,12 @@ func TestClientCarriesEveryArgument(t *testing.T) {
 		{"Subscribe", odd, odd}, {"Unsubscribe", odd}, {"Lookup", Lookup{odd, true, 3}}, {"Explain", odd},
 		{"Tokens"}, {"CreateToken", odd, []string{odd}, time.Hour}, {"RevokeToken", odd},
 		{"Roles"}, {"CreateRole", odd, []string{odd}}, {"RemoveRole", odd},
+		{"PutItem", ItemWrite{odd, payload, time.Minute, new(uint64(0)), odd}}, {"RevokeItem", ItemWrite{Key: "..", IfVersion: new(uint64(3))}},
+		{"GetItem", "a//b/"}, {"Items", ItemFilter{odd, odd, 5}},
 		{"Away", odd, time.Minute}, {"Back", ""}, {"Leave", time.Second}, {"Departure"},
 		{"Stakes", []string{"a", odd}}, {"Remove", []string{"a"}},
 	}
-	if want := reflect.TypeFor[Backend]().NumMethod(); len(calls) != want {
+	if want := reflect.TypeFor[Backend]().NumMethod() - 1; len(calls) != want { // WatchItems has a test of its own
 		t.Errorf("%d methods are tried, of %d", len(calls), want)
 	}
 	for _, call := range calls {

@@ -16,7 +16,7 @@ const (
 	maxHints = 100_000
 	// lookupPatience rides out an election. Where there is something to fall back on, glancePatience is enough.
 	lookupPatience = 5 * time.Second
-	glancePatience = time.Second
+	glancePatience = 2 * time.Second
 )
 
 // hints remembers who owned keys, so that writing and reading them needs no backbone. An owner tells if one is wrong.

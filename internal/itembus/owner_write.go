@@ -10,7 +10,6 @@ import (
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/items"
 	"github.com/osiris-hdb/osiris/internal/transport"
-	"github.com/osiris-hdb/osiris/internal/value"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
@@ -32,11 +31,6 @@ func (b *Bus) serveWrites(ctx context.Context, _ transport.PeerID, seat wire.Sea
 	for _, w := range request.Writes {
 		if err := check(w); err != nil {
 			return nil, err
-		}
-		if w.Value != nil {
-			if err := value.Check(w.Value); err != nil {
-				return nil, api.Errorf(api.CodeInvalid, "the value of the item %q: %v", w.Key, err)
-			}
 		}
 	}
 	done, err := b.apply(ctx, seat, request.Writes, nil)

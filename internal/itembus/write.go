@@ -9,6 +9,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/items"
 	"github.com/osiris-hdb/osiris/internal/transport"
+	"github.com/osiris-hdb/osiris/internal/value"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
@@ -32,7 +33,9 @@ func (b *Bus) RevokeItem(ctx context.Context, w api.ItemWrite) (api.Item, error)
 }
 
 func check(w items.Write) error {
-	switch {
+	switch excess := value.Check(w.Value); {
+	case excess != nil:
+		return api.Errorf(api.CodeTooLarge, "the value of the item %.200q: %v", w.Key, excess)
 	case w.TTL < 0 || w.TTL > maxTTL:
 		return api.Errorf(api.CodeInvalid, "a time to live must be above zero and at most 100 years, not %s", w.TTL)
 	case len(w.Once) > items.MaxKey:

@@ -14,5 +14,6 @@ export const routes = [
   { path: '/triggers', menu: 'Triggers', icon: 'bolt', key: 't', load: () => import('./pages/triggers.js') },
   { path: '/schedules', menu: 'Schedules', icon: 'calendar', key: 's', load: () => import('./pages/schedules.js') },
   { path: '/locks', menu: 'Locks', icon: 'lock', key: 'l', load: () => import('./pages/locks.js') },
+  { path: '/items', menu: 'Items', icon: 'box', key: 'm', load: () => import('./pages/items.js') },
   { path: '/access', menu: 'Access', icon: 'key', key: 'u', needs: 'admin', load: () => import('./pages/access.js') },
 ];

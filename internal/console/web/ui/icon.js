@@ -12,6 +12,7 @@ const ring = circle(8, 8, 6);
 const paths = {
   alert: 'M8 2.2 14.3 13.3H1.7zM8 6.5v3M8 11.4v.1',
   bolt: 'M9 1.8 3.2 9h4.3L7 14.2 12.8 7H8.5z',
+  box: 'M8 1.8 13.5 4.8v6.4L8 14.2l-5.5-3V4.8zM2.5 4.8 8 7.8l5.5-3M8 7.8v6.4',
   calendar: 'M2.5 3.5h11v10h-11zM2.5 6.8h11M5.5 2v2.5M10.5 2v2.5',
   check: 'M3.2 8.5l3.2 3.2 6.4-7.2',
   clock: `${ring}M8 4.8V8l2.2 1.4`,
