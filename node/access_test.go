@@ -329,7 +329,21 @@ func TestTokensHoldOnEveryPeerAndWithoutTheBackbone(t *testing.T) {
 		t.Errorf("the schedule started %+v", firing)
 	}
 	testbed.Must(t, hub.peer.Undeploy(t.Context(), "clock"))
+	watching, watched := make(chan struct{}, 1), make(chan error, 1)
+	go func() {
+		watched <- as(t, edge, revoked).WatchItems(t.Context(), api.ItemWatch{Pattern: "**"}, func([]api.ItemEvent) error {
+			select {
+			case watching <- struct{}{}:
+			default:
+			}
+			return nil
+		})
+	}()
+	<-watching
 	testbed.Must(t, as(t, hub, revoked).RevokeToken(t.Context(), "revoked"))
+	if err := <-watched; err == nil {
+		t.Error("a stream that was cut off has ended with no error")
+	}
 	if as(t, edge, revoked).admitted() {
 		t.Error("a token works after it has revoked itself")
 	}

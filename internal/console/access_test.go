@@ -66,6 +66,7 @@ func TestTheConsoleOffersWhatTheRoleMayDo(t *testing.T) {
 		{"/instances/" + payment, ".facts", map[string]string{"Signal…": "finance", "Cancel…": "finance"}},
 		{"/processes", "td", map[string]string{"Start open": "operator", "Start payment": "finance"}},
 		{"/processes/payment", ".facts", map[string]string{"Start": "finance", "Undeploy": "admin"}},
+		{"/items", ".content h1", map[string]string{"Publish": "operator"}},
 		{"/editor", ".editor", map[string]string{"Format": "viewer", "Run": "operator", "Deploy": "admin", "Access": "admin"}},
 	}
 	b := newTab(t, c.client.URL())
