@@ -191,6 +191,9 @@ func (f *follower) lackOwners() {
 
 func (f *follower) read(seat wire.Seat, place items.Place) {
 	request := readRequest{Pattern: f.pattern.String(), Place: place}
+	delivered := make(chan items.Page, keptBehind)
+	defer close(delivered)
+	f.tasks.Go(func() { f.keepPages(seat, delivered) })
 	var current time.Time // when it last had all of the log
 	for retry, failing := backoff(0), false; f.ctx.Err() == nil; {
 		page, err := readCall.ask(f.ctx, f.Bus, seat, request)
@@ -207,7 +210,7 @@ func (f *follower) read(seat wire.Seat, place items.Place) {
 			if request.Place, retry, failing = page.Next, 0, false; !page.More {
 				current = time.Now()
 			}
-			f.keep(seat, page.Entries, page.Next.Number)
+			delivered <- page
 		}
 	}
 }

@@ -13,8 +13,12 @@ import (
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
-// newsEvery is the least time between two requests for news, so that a copy of a busy item skips versions.
-const newsEvery = 20 * time.Millisecond
+const (
+	// newsEvery is the least time between two updates of copies, so that those of busy items skip versions.
+	newsEvery = 20 * time.Millisecond
+	// keptBehind is how many pages a watch may be ahead of its copies.
+	keptBehind = 16
+)
 
 // keepers has a goroutine for each seat that this peer has copies from.
 type keepers struct {
@@ -41,6 +45,19 @@ func (b *Bus) keep(owner wire.Seat, entries []items.Entry, head uint64) {
 	}
 	if b.Seats.Change(b.own, func(s items.Store, _ bool) { grown = items.Keep(s, owner, entries, head, now) }) == nil && grown {
 		b.rouse(owner)
+	}
+}
+
+// keepPages is keep for what a watch has delivered, which thus does not wait for the disk.
+func (b *Bus) keepPages(owner wire.Seat, pages <-chan items.Page) {
+	for first := range pages {
+		entries := slices.Clip(first.Entries)
+		for range len(pages) {
+			entries = append(entries, (<-pages).Entries...)
+		}
+		if b.keep(owner, entries, first.Next.Number); len(entries) > len(first.Entries) && len(pages) < keptBehind/2 {
+			pause(b.Life, newsEvery)
+		}
 	}
 }
 

@@ -115,9 +115,9 @@ func (b *Bus) explain(key string, owner wire.Seat, err error) error {
 	return err
 }
 
-// send passes a write to a seat. One that may claim its key goes alone, or it could hold others up for the backbone.
+// send passes a write to a seat. One that may wait for the backbone or for holders of copies goes alone.
 func (b *Bus) send(ctx context.Context, seat wire.Seat, w items.Write, mayClaim bool) (outcome, error) {
-	if mayClaim || b.Seats.Life(seat) != nil {
+	if mayClaim || w.Value == nil {
 		outcomes, err := writeCall.ask(ctx, b, seat, writes{Writes: []items.Write{w}, MayClaim: mayClaim})
 		if len(outcomes) != 1 {
 			return outcome{}, err

@@ -123,10 +123,10 @@ function itemTable(items, chosen, choose) {
       button('Update', { icon: 'upload', onclick: () => put(open) }),
       button('Revoke', { icon: 'close', onclick: () => revoke(open) }))),
     columns: [
-      { title: 'Key', class: 'wrapped', cell: (item) => h('strong', {}, item.key) },
-      { title: 'Value', class: 'wide', cell: (item) => h('span', { class: 'mono' }, clip(stringify(item.value), 120)) },
+      { title: 'Key', class: 'wrapped', cell: (item) => [h('strong', {}, item.key), item.stale && [' ', badge('warning', 'stale')]] },
+      { title: 'Value', class: 'wrapped', cell: (item) => h('span', { class: 'mono' }, clip(stringify(item.value), 120)) },
       { title: 'Version', class: 'numeric optional', cell: (item) => number(item.version) },
-      { title: 'Owner', class: 'optional', cell: (item) => [item.owner, item.stale && [' ', badge('warning', 'stale')]] },
+      { title: 'Owner', class: 'optional', cell: (item) => item.owner },
       { title: 'Updated', class: 'optional', cell: (item) => time(item.updated) },
       { title: 'Expires', class: 'optional', cell: (item) => time(item.expires) ?? h('span', { class: 'muted' }, 'never') },
     ],
