@@ -52,7 +52,7 @@ type Config struct {
 	// Services are Go functions that the peer provides while it runs.
 	Services []Service
 
-	// Retain is how long finished instances and their keys are kept; by default 7 days.
+	// Retain is how long finished instances, their keys, and old versions of items are kept; by default 7 days.
 	Retain time.Duration
 	// MaxBacklog is how many calls of one service may wait on this peer; by default 100,000. From then
 	// on, all peers refuse to start the processes that call it.

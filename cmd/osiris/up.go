@@ -74,7 +74,7 @@ SIGTERM or Ctrl-C lets running calls finish, for 30 s at most. A second signal s
 	flags.BoolVar(&f.mdns, "mdns", true, "find members on the local network whose addresses changed")
 	flags.BoolVar(&f.backbone, "backbone", true, "let this peer become a voter of the backbone")
 	flags.StringArrayVar(&f.labels, "label", nil, "label every service of this peer with `KEY=VALUE`; repeat for more")
-	f.retain = newDurationFlag(command, "retain", "7d", "how long finished instances and their keys are kept")
+	f.retain = newDurationFlag(command, "retain", "7d", "how long finished instances, their keys, and old versions of items are kept")
 	flags.IntVar(&f.config.MaxBacklog, "max-backlog", 0, "refuse starts while so many `calls` of one service wait on this peer (default 100000)")
 	flags.StringVar(&f.config.OTLP, "otlp", "", "send traces to the OpenTelemetry collector at this `URL` (default: $OTEL_EXPORTER_OTLP_ENDPOINT)")
 	f.logger = newLogFlag(command, hclog.Info)

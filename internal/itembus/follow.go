@@ -16,8 +16,12 @@ import (
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
-// pulseEvery is the longest time between two deliveries, so that a client can tell a quiet watch from a dead one.
-const pulseEvery = 15 * time.Second
+const (
+	// pulseEvery is the longest time between two deliveries, so that a client can tell a quiet watch from a dead one.
+	pulseEvery = 15 * time.Second
+	// chartLag is how many joins a peer may have yet to hear of.
+	chartLag = 64
+)
 
 var errStopping = api.Errorf(api.CodeUnavailable, "the peer is stopping; go on at another, or at this one after its restart")
 
@@ -32,6 +36,9 @@ func (b *Bus) WatchItems(ctx context.Context, watch api.ItemWatch, deliver func(
 		if cursor, err = items.ParseID(watch.After, b.Repo.Cluster(), pattern); err != nil {
 			return err
 		}
+	}
+	if len(cursor.Places) > int(b.Repo.Chart().LastPlain)+chartLag { // each would cost a goroutine
+		return api.Errorf(api.CodeInvalid, "the id names more owners than the cluster has had peers; watch without it")
 	}
 	return b.follow(ctx, &follower{pattern: pattern, cursor: cursor, ids: true}, func(events []api.ItemEvent, _ items.Cursor) error { return deliver(events) })
 }
