@@ -36,9 +36,10 @@ type peerCatalog struct {
 	*repo
 	leader catalogLeader
 	inbox  catalog.Inbox                     // of the view
-	wanted atomic.Pointer[map[string]string] // the rules' texts by topic; nil until the catalog is open
+	wanted atomic.Pointer[map[string]string] // see topics
 
 	changing sync.Mutex // keeps the store and what follows in the same order
+	stating  sync.Mutex
 
 	// held guards what follows. Once open, it is not taken under repo.mu, since a lookup may hold it for long.
 	held      sync.Mutex
@@ -90,15 +91,16 @@ func newCatalog(r *repo) (*peerCatalog, error) {
 }
 
 // open comes between the opening of the replica and the first choice of subscriptions.
-func (c *peerCatalog) open() error {
+func (c *peerCatalog) open() {
 	c.held.Lock()
 	defer c.held.Unlock()
 	c.view = catalog.NewView(c.replica)
 	for name, d := range c.private {
 		c.view.SetPrivate(name, catalog.Decode(d.Content))
 	}
+	c.selectTopics()
+	c.restateSoon()
 	c.spawn(c.leader.levelForever)
-	return c.restate()
 }
 
 // store writes values by key, and removes those that are nil.
@@ -122,7 +124,7 @@ func (c *peerCatalog) store(values map[string][]byte) error {
 	return nil
 }
 
-// topics returns those of the rules.
+// topics returns the rules' texts by topic, or nil until the catalog is open.
 func (c *peerCatalog) topics() map[string]string {
 	if wanted := c.wanted.Load(); wanted != nil {
 		return *wanted
@@ -134,8 +136,10 @@ func (c *peerCatalog) topics() map[string]string {
 // rest waits for a lookup.
 func (c *peerCatalog) changed(topic string) {
 	c.leader.changed(topic)
-	if c.topics()[topic] == "" {
-		c.inbox.Add(topic)
+	if wanted := c.topics(); wanted[topic] == "" {
+		if c.inbox.Add(topic); wanted != nil && catalog.States(c.replica, c.host.ID(), topic) {
+			c.restateSoon()
+		}
 		return
 	}
 	c.held.Lock()

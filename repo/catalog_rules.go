@@ -21,8 +21,8 @@ const (
 	matchesTime = time.Minute
 )
 
-// restate makes the view and this peer's records follow its rules. It needs c.held.
-func (c *peerCatalog) restate() error {
+// selectTopics makes the view follow the rules. It needs c.held.
+func (c *peerCatalog) selectTopics() {
 	wanted := map[string]string{}
 	for _, rule := range c.rules {
 		wanted[rule.topic] = rule.text
@@ -32,16 +32,38 @@ func (c *peerCatalog) restate() error {
 	}
 	c.wanted.Store(&wanted)
 	c.view.SetTopics(slices.Collect(maps.Keys(wanted)))
+}
+
+// restate makes this peer's subscriptions and statements follow its rules.
+func (c *peerCatalog) restate() error {
+	c.stating.Lock()
+	defer c.stating.Unlock()
+	wanted := c.topics()
+	c.meetDemand()
+	if err := c.replica.Flush(c.ctx); err != nil {
+		return err
+	}
 	return c.replica.Publish(catalog.Restate(c.replica, c.host.ID(), wanted)...)
+}
+
+// restateSoon keeps trying, since the disk may be full.
+func (c *peerCatalog) restateSoon() {
+	c.spawn(func() {
+		for c.restate() != nil && c.pause(storePause) {
+		}
+	})
 }
 
 // revise changes the rules, and the subscriptions with them.
 func (c *peerCatalog) revise(change func()) error {
 	c.held.Lock()
 	change()
-	err := c.restate()
+	c.selectTopics()
 	c.held.Unlock()
-	c.meetDemand()
+	err := c.restate()
+	if err != nil {
+		c.restateSoon()
+	}
 	return err
 }
 
@@ -102,7 +124,7 @@ func (c *peerCatalog) Subscribe(ctx context.Context, name, text string) (api.Sub
 		return api.Subscription{}, api.Errorf(api.CodeTooLarge, "this peer has the limit of %d subscriptions; end some, or join their rules with OR", maxSubscriptions)
 	}
 	err = c.revise(func() { c.pending[&rule] = true })
-	defer func() { _ = c.revise(func() { delete(c.pending, &rule) }) }() // it fails only once the replica is closed
+	defer func() { _ = c.revise(func() { delete(c.pending, &rule) }) }() // it goes on trying by itself
 	if err == nil {
 		err = c.fetch(ctx, backbone.Patience, rule.topic)
 	}

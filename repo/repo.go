@@ -180,9 +180,7 @@ func (r *repo) openReplica() error {
 	if err := r.resumeOffers(); err != nil {
 		return err
 	}
-	if err := r.catalog.open(); err != nil {
-		return err
-	}
+	r.catalog.open()
 	r.resumeSubscriptions()
 	return nil
 }

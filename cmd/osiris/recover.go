@@ -84,9 +84,9 @@ func (a *app) explainRecovery(r cluster.Recovery) {
 		a.log.Linef("  Processes to deploy again: %s", list(r.LostProcesses))
 	}
 	if r.HasLog {
-		a.log.Linef("What only the silent peers knew is lost: perhaps the last deploys, tickets, start keys and grants of names.")
+		a.log.Linef("What only the silent peers knew is lost: perhaps the last deploys, documents, tickets, start keys and grants of names.")
 	} else {
-		a.log.Linef("No peer in reach holds the log, so all tickets, start keys and grants of names are lost, and any process not listed.")
+		a.log.Linef("No peer in reach holds the log, so all tickets, public documents, start keys and grants of names are lost, and any process not listed.")
 	}
 	a.log.Linef("If only the silent peers knew that a token was revoked, it works again; check `osiris token list`.")
 	a.log.Linef("A lost start key can start a second instance, and a lost grant lets two instances use one name at once.")

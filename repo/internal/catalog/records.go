@@ -140,17 +140,29 @@ func Topic(rule *rules.Rule) string {
 	return matchTopics + hex.EncodeToString(sum[:12])
 }
 
-// Restate returns the records that make a peer's statements in a replica those of some rules, by topic.
+func ruleID(topic string, owner transport.PeerID) record.ID {
+	return record.ID{Class: ruleClass, Topic: topic, Owner: owner}
+}
+
+// States tells whether a peer has asked for the pages of a topic.
+func States(replica Replica, peer transport.PeerID, topic string) bool {
+	_, stated := replica.Get(ruleID(topic, peer))
+	return stated
+}
+
+// Restate returns the records that make a peer state some rules, by topic, and no others.
+//
+// Its subscriptions to those topics must be on its disk first. A statement that a crash made it forget
+// then comes back by repair, and is to be withdrawn by another call. Otherwise it would stand for good.
 func Restate(replica Replica, self transport.PeerID, texts map[string]string) (records []record.Record) {
-	id := func(topic string) record.ID { return record.ID{Class: ruleClass, Topic: topic, Owner: self} }
 	for topic, text := range texts {
-		if _, stated := replica.Get(id(topic)); !stated {
-			records = append(records, record.Record{ID: id(topic), Value: []byte(text)})
+		if !States(replica, self, topic) {
+			records = append(records, record.Record{ID: ruleID(topic, self), Value: []byte(text)})
 		}
 	}
 	for _, topic := range replica.Topics() {
-		if _, stated := replica.Get(id(topic)); stated && texts[topic] == "" {
-			records = append(records, record.Record{ID: id(topic), Deleted: true})
+		if texts[topic] == "" && States(replica, self, topic) {
+			records = append(records, record.Record{ID: ruleID(topic, self), Deleted: true})
 		}
 	}
 	return records
