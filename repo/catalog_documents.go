@@ -16,8 +16,11 @@ import (
 	"github.com/osiris-hdb/osiris/repo/internal/catalog"
 )
 
-// maxAddition bounds one entry of the backbone's log.
-const maxAddition = 64 << 20
+// The limits of the documents that are added at one time.
+const (
+	maxAddition          = 64 << 20  // bounds an entry of the backbone's log
+	maxStatementsAtATime = 1_000_000 // bounds the memory for checking them
+)
 
 func (c *peerCatalog) AddDocuments(ctx context.Context, texts []api.DocumentText, private bool) (api.AddedDocuments, error) {
 	parsed, documents, err := parseDocuments(texts, private)
@@ -41,7 +44,7 @@ func (c *peerCatalog) AddDocuments(ctx context.Context, texts []api.DocumentText
 }
 
 func parseDocuments(texts []api.DocumentText, private bool) (parsed []*rdf.Document, documents []backbone.Document, err error) {
-	seen, size := map[string]bool{}, 0
+	seen, size, statements := map[string]bool{}, 0, 0
 	for _, given := range texts {
 		if refusal := backbone.CheckDocumentName(given.Name); refusal != nil {
 			return nil, nil, refusal
@@ -58,8 +61,9 @@ func parseDocuments(texts []api.DocumentText, private bool) (parsed []*rdf.Docum
 			return nil, nil, refuseDocument(err)
 		}
 		content := catalog.Encode(d.Resources)
-		if size += len(content); size > maxAddition {
-			return nil, nil, api.Errorf(api.CodeTooLarge, "with their prefixes written out, these documents are past the limit of %d MiB; add less at a time", maxAddition>>20)
+		if size, statements = size+len(content), statements+d.Statements(); size > maxAddition || statements > maxStatementsAtATime {
+			return nil, nil, api.Errorf(api.CodeTooLarge, "these documents are past the limit of %d statements, or of %d MiB with their prefixes written out; "+
+				"add less at a time", maxStatementsAtATime, maxAddition>>20)
 		}
 		parsed, documents = append(parsed, d), append(documents, backbone.Document{Name: d.Name, Content: content, Resources: len(d.Resources)})
 	}

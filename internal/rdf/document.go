@@ -65,6 +65,9 @@ type Document struct {
 	descriptions map[string]*description
 }
 
+// Statements counts those that it makes.
+func (d *Document) Statements() int { return len(d.statements) }
+
 // Error is a fault at a place in a document. Columns count characters, from 1.
 type Error struct {
 	Document     string

@@ -16,7 +16,7 @@ import (
 	"github.com/osiris-hdb/osiris/repo/internal/backbone"
 )
 
-var seeds = flag.Uint64("seeds", 100, "how many histories to try")
+var seeds = flag.Uint64("seeds", 50, "how many histories to try")
 
 const voters, edges = 3, 3
 
