@@ -81,7 +81,7 @@ func (c *Client) stream(ctx context.Context, target string, take func(id, name s
 	var data []byte
 	for lines := bufio.NewReader(body); ; {
 		line, err := lines.ReadBytes('\n')
-		if err == io.EOF { //nolint:errorlint // a reader returns it bare
+		if err == io.EOF {
 			return body.explain(errors.New("it has ended the stream"))
 		} else if err != nil {
 			return err

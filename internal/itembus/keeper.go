@@ -23,9 +23,18 @@ const (
 // keepers has a goroutine for each seat that this peer has copies from.
 type keepers struct {
 	mu      sync.Mutex
-	grown   map[wire.Seat]chan struct{} // tells it that there are more copies
+	all     map[wire.Seat]keeper
 	stopped bool
 	running sync.WaitGroup
+}
+
+// keeper is how one of those is told that there are more copies, and that their owner has answered somebody.
+type keeper struct{ grown, reached chan struct{} }
+
+func (k *keepers) of(owner wire.Seat) keeper {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.all[owner]
 }
 
 // keep takes copies of what an owner has just given. It does without them if it cannot.
@@ -33,6 +42,7 @@ func (b *Bus) keep(owner wire.Seat, entries []items.Entry, head uint64) {
 	if len(entries) == 0 || b.Seats.Life(owner) != nil || b.Seats.Admit() != nil {
 		return
 	}
+	signal(b.keepers.of(owner).reached)
 	now, lacking, grown := time.Now(), false, false
 	_ = b.Seats.View(b.own, func(r kv.Reader) {
 		lacking = slices.ContainsFunc(entries, func(e items.Entry) bool { return items.Lacks(r, owner, e, now.Add(-b.Retain/10)) })
@@ -74,18 +84,18 @@ func (b *Bus) rouse(owner wire.Seat) {
 	k := &b.keepers
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if grown := k.grown[owner]; grown != nil || k.stopped {
-		signal(grown)
+	if running, found := k.all[owner]; found || k.stopped {
+		signal(running.grown)
 		return
 	}
-	if k.grown == nil {
-		k.grown = map[wire.Seat]chan struct{}{}
+	if k.all == nil {
+		k.all = map[wire.Seat]keeper{}
 	}
-	grown := make(chan struct{}, 1)
-	k.grown[owner] = grown
+	started := keeper{make(chan struct{}, 1), make(chan struct{}, 1)}
+	k.all[owner] = started
 	k.running.Go(func() {
-		for b.keepUp(owner, grown); !k.retire(owner); {
-			b.keepUp(owner, grown)
+		for b.keepUp(owner, started); !k.retire(owner); {
+			b.keepUp(owner, started)
 		}
 	})
 }
@@ -95,29 +105,35 @@ func (k *keepers) retire(owner wire.Seat) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	select {
-	case <-k.grown[owner]:
+	case <-k.all[owner].grown:
 		return false
 	default:
-		delete(k.grown, owner)
+		delete(k.all, owner)
 		return true
 	}
 }
 
 // keepUp returns when there are no copies from the owner left, or this peer's seat no longer runs here.
-func (b *Bus) keepUp(owner wire.Seat, grown <-chan struct{}) {
+func (b *Bus) keepUp(owner wire.Seat, k keeper) {
 	var news *items.Page
-	for retry := backoff(0); ; {
+	for {
 		var interest items.Interest
 		var holds bool
 		if b.Seats.Change(b.own, func(s items.Store, _ bool) { interest, holds = items.Refresh(s, owner, news) }) != nil || !holds {
 			return
 		}
 		began := time.Now()
-		page, err := b.awaitNews(owner, interest, grown)
-		for silent(err) && retry.pause(b.Life) {
-			page, err = b.awaitNews(owner, interest, grown)
+		page, err := b.awaitNews(owner, interest, k.grown)
+		for silent(err) {
+			select {
+			case <-time.After(longestPause):
+			case <-k.reached:
+			case <-b.Life.Done():
+				return
+			}
+			page, err = b.awaitNews(owner, interest, k.grown)
 		}
-		switch news, retry = nil, 0; {
+		switch news = nil; {
 		case errors.Is(err, errGone) || page.Gap: // any of them may have been revoked
 			b.dropCopies(owner)
 		case err == nil:

@@ -58,16 +58,17 @@ func (b *Bus) view(ctx context.Context, seat wire.Seat, read func(kv.Reader)) (h
 	return head, err
 }
 
-func (b *Bus) serveGet(ctx context.Context, _ transport.PeerID, seat wire.Seat, key string) (found listing, err error) {
+func (b *Bus) serveGet(ctx context.Context, from transport.PeerID, seat wire.Seat, key string) (found listing, err error) {
 	found.Head, err = b.view(ctx, seat, func(r kv.Reader) {
 		if e, owned := items.Last(r, key); owned {
 			found.Entries, found.Absent = []items.Entry{e}, !e.Present(time.Now())
 		}
 	})
+	b.lend(from, seat, found)
 	return found, err
 }
 
-func (b *Bus) serveList(ctx context.Context, _ transport.PeerID, seat wire.Seat, request listRequest) (found listing, _ error) {
+func (b *Bus) serveList(ctx context.Context, from transport.PeerID, seat wire.Seat, request listRequest) (found listing, _ error) {
 	pattern, err := items.ParsePattern(request.Pattern)
 	if err != nil {
 		return found, err
@@ -75,7 +76,14 @@ func (b *Bus) serveList(ctx context.Context, _ transport.PeerID, seat wire.Seat,
 	found.Head, err = b.view(ctx, seat, func(r kv.Reader) {
 		found.Entries, found.More = items.List(r, pattern, request.After, max(1, request.Limit), time.Now())
 	})
+	b.lend(from, seat, found)
 	return found, err
+}
+
+func (b *Bus) lend(to transport.PeerID, seat wire.Seat, found listing) {
+	if to != b.Host.ID() {
+		b.serving(seat).lend(to, found.Entries)
+	}
 }
 
 func (b *Bus) serveRead(ctx context.Context, _ transport.PeerID, seat wire.Seat, request readRequest) (items.Page, error) {

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/items"
 	"github.com/osiris-hdb/osiris/internal/transport"
 	"github.com/osiris-hdb/osiris/internal/wire"
@@ -21,7 +22,15 @@ type served struct {
 	head     uint64 // what is known to be durable
 	advanced event
 	holders  map[transport.PeerID]*holder
-	heard    event // from a holder
+	heard    event  // from a holder
+	loans    []loan // oldest first
+}
+
+// loan is an answer that a peer has just had, and whose keys its interest is about to cover.
+type loan struct {
+	peer transport.PeerID
+	keys items.Interest
+	made time.Time
 }
 
 // holder is a peer that is keeping copies up to date.
@@ -95,6 +104,40 @@ func (s *served) hold(peer transport.PeerID, interest items.Interest) (done func
 	}
 }
 
+// lend takes entries in the order of their keys.
+func (s *served) lend(peer transport.PeerID, entries []items.Entry) {
+	l := loan{peer: peer, made: time.Now()}
+	for _, e := range entries {
+		if e.Change != api.ItemRevoked {
+			l.keys.Keys = append(l.keys.Keys, e.Key)
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.endLoans(); len(l.keys.Keys) > 0 {
+		s.loans = append(s.loans, l)
+	}
+}
+
+func (s *served) endLoans() {
+	for len(s.loans) > 0 && time.Since(s.loans[0].made) > holderPatience {
+		s.loans = s.loans[1:]
+	}
+}
+
+// held reports whether a peer in reach may still have a copy from before a revocation. It needs s.mu.
+func (s *served) held(revoked items.Entry) bool {
+	for _, h := range s.holders {
+		if h.interest.Number < revoked.Number && h.interest.Covers(revoked.Key) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(s.loans, func(l loan) bool {
+		h := s.holders[l.peer]
+		return l.keys.Covers(revoked.Key) && (h == nil || h.interest.Number < revoked.Number)
+	})
+}
+
 // awaitHolders returns once the peers in reach have dropped their copies of items that were revoked. The
 // others do when they come back.
 func (s *served) awaitHolders(ctx context.Context, revoked []items.Entry) {
@@ -108,10 +151,8 @@ func (s *served) awaitHolders(ctx context.Context, revoked []items.Entry) {
 		maps.DeleteFunc(s.holders, func(_ transport.PeerID, h *holder) bool {
 			return !h.answered.IsZero() && time.Since(h.answered) > holderPatience
 		})
-		behind, heard := false, s.heard.next()
-		for _, h := range s.holders {
-			behind = behind || slices.ContainsFunc(revoked, func(e items.Entry) bool { return h.interest.Number < e.Number && h.interest.Covers(e.Key) })
-		}
+		s.endLoans()
+		behind, heard := slices.ContainsFunc(revoked, s.held), s.heard.next()
 		s.mu.Unlock()
 		if !behind {
 			return

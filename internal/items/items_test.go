@@ -262,7 +262,7 @@ func (w *world) judge() {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(w.live)) {
-		w.change(func(l *Log) { l.Apply(Write{Key: key}, nil) })
+		w.change(func(l *Log) { _, _, _ = l.Apply(Write{Key: key}, nil) })
 	}
 	w.now = w.now.Add(2 * retention)
 	w.sweep()
@@ -297,7 +297,7 @@ func TestALogRestatesItsClaimsAndForfeitsThoseItHasLost(t *testing.T) {
 	var store memory
 	l := Open(&store, time.Unix(1e9, 0))
 	for _, key := range []string{"kept", "lost"} {
-		l.Apply(Write{Key: key, Value: mark, TTL: time.Hour, Once: "k"}, &Grant{Era: "old"})
+		_, _, _ = l.Apply(Write{Key: key, Value: mark, TTL: time.Hour, Once: "k"}, &Grant{Era: "old"})
 	}
 	reader := Place{Number: l.Close()}
 	if old, recovered := Unstated(&store, "old", ""), Unstated(&store, "new", ""); len(old) != 0 || len(recovered) != 2 {
@@ -332,12 +332,12 @@ func TestASeatHasAKeyOnlyWhileTheDirectorySaysSo(t *testing.T) {
 				delayed = append(delayed, func() {
 					if index++; directory.Claim(index, claim) == seat {
 						delayed = append(delayed, func() {
-							change(seat, func(l *Log) { l.Apply(Write{Key: "k", Value: mark}, &Grant{Head: claim.Head}) })
+							change(seat, func(l *Log) { _, _, _ = l.Apply(Write{Key: "k", Value: mark}, &Grant{Head: claim.Head}) })
 						})
 					}
 				})
 			case 1:
-				change(seat, func(l *Log) { l.Apply(Write{Key: "k"}, nil) })
+				change(seat, func(l *Log) { _, _, _ = l.Apply(Write{Key: "k"}, nil) })
 				change(seat, func(l *Log) { l.Sweep(now.Add(time.Second)) })
 				for _, claim := range Releases(logs[seat]) {
 					claim.Seat = seat
