@@ -112,7 +112,7 @@ func (c *peerCatalog) writeDocuments(ctx context.Context, command backbone.Comma
 	if err != nil {
 		return nil, err
 	}
-	if _, err := c.leader.spreadRoute.Insist(ctx, struct{}{}, matchesTime); err != nil {
+	if _, err := c.leader.spreadRoute.Insist(ctx, struct{}{}, backbone.Patience); err != nil {
 		c.log.Warn("a change to the catalog is committed, but some peers may hear of it late", "reason", err)
 	}
 	return result.Changed, nil

@@ -68,9 +68,13 @@ function subscriptionTable(subscriptions, lookUp, done) {
     key: ({ name, trigger }) => `${trigger} ${name}`,
     choose: ({ rule }) => lookUp(rule),
     columns: [
-      { title: 'Name', class: 'wrapped', cell: ({ name }) => h('strong', {}, name) },
-      { title: 'Rule', class: 'wide', cell: ({ rule, problem }) => [h('code', {}, rule), problem && h('div', { class: 'toned tone-warn' }, problem)] },
-      { title: 'Matches', class: 'numeric', cell: ({ matches }) => number(matches) },
+      {
+        title: 'Name and rule',
+        class: 'wide',
+        cell: ({ name, rule, problem }) =>
+          [h('strong', {}, name), h('div', { class: 'mono muted' }, rule), problem && h('div', { class: 'toned tone-warn' }, problem)],
+      },
+      { title: 'Matches', class: 'numeric optional', cell: ({ matches }) => number(matches) },
       {
         title: '',
         class: 'numeric',
@@ -92,7 +96,7 @@ function documentTable(documents, done) {
     key: (document) => `${document.private} ${document.name}`,
     columns: [
       { title: 'Name', class: 'wide', cell: (document) => [h('strong', {}, document.name), document.private && [' ', tag('private')]] },
-      { title: 'Resources', class: 'numeric', cell: ({ resources }) => number(resources) },
+      { title: 'Resources', class: 'numeric optional', cell: ({ resources }) => number(resources) },
       { title: 'Added', class: 'optional', cell: ({ added }) => time(added) },
       {
         title: '',
