@@ -69,6 +69,9 @@ func TestAMatchTriggerTellsOfEachChangeOnce(t *testing.T) {
 	testbed.Must(t, edge.AddDocument(t.Context(), "own.ttl", "<x:own> a <x:Table> ; <x:rows> 17 .", true))
 	expect("entered x:own 17")
 
+	if warnings := must(edge.peer.Departure(t.Context())).Warnings; !strings.Contains(fmt.Sprint(warnings), "do not move: own.ttl") {
+		t.Errorf("leaving warns only of %q", warnings)
+	}
 	refusal(t, edge.Unsubscribe(t.Context(), "t"), api.CodeNotFound, "trigger")
 	testbed.Must(t, edge.peer.Unregister(t.Context(), "t"))
 	if held := foundIDs(t, edge, largeTables); !slices.Equal(held, []string{"x:own"}) {

@@ -48,6 +48,9 @@ func (p *peer) Departure(ctx context.Context) (api.Departure, error) {
 		progress.Warnings = append(progress.Warnings, fmt.Sprintf("the triggers of %s stop, and do not move: %s; the events that they have taken still run",
 			progress.Peer, strings.Join(triggers, ", ")))
 	}
+	if documents := p.PrivateDocuments(); len(documents) > 0 {
+		progress.Warnings = append(progress.Warnings, fmt.Sprintf("the private documents of %s do not move: %.1000s", progress.Peer, strings.Join(documents, ", ")))
+	}
 	return progress, err
 }
 

@@ -118,6 +118,12 @@ func (c *peerCatalog) writeDocuments(ctx context.Context, command backbone.Comma
 	return result.Changed, nil
 }
 
+func (c *peerCatalog) PrivateDocuments() []string {
+	c.held.Lock()
+	defer c.held.Unlock()
+	return slices.Sorted(maps.Keys(c.private))
+}
+
 func (c *peerCatalog) addPrivate(documents []backbone.Document) (changed []bool, err error) {
 	c.changing.Lock()
 	defer c.changing.Unlock()

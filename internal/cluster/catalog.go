@@ -12,6 +12,8 @@ const CatalogBucket = "repo/catalog"
 // Catalog is a peer's part in the catalog of RDF resources.
 type Catalog interface {
 	api.Catalog
+	// PrivateDocuments returns their names in order.
+	PrivateDocuments() []string
 	// SetTriggers replaces the rules that are subscribed to for the peer's triggers, by their names. It
 	// waits a moment for the matches of those that are new.
 	SetTriggers(ctx context.Context, rules map[string]string) error

@@ -16,7 +16,7 @@ import (
 
 const (
 	// MaxCatalog bounds the content of all documents. Each voter has it in memory, and a backup takes it in one message.
-	MaxCatalog      = 128 << 20
+	MaxCatalog      = 64 << 20
 	maxDocumentName = 255
 )
 
