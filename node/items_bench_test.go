@@ -18,7 +18,7 @@ import (
 // peer has had every version. The latency is from before a put until the watcher has it.
 func BenchmarkItems(b *testing.B) {
 	for _, via := range []string{"owner", "other"} {
-		for _, writers := range []int{1, 64} {
+		for _, writers := range []int{1, 64, 512} {
 			b.Run(fmt.Sprintf("via=%s/writers=%d", via, writers), func(b *testing.B) { benchmarkItems(b, via, writers) })
 		}
 	}
@@ -88,5 +88,30 @@ func benchmarkItems(b *testing.B, via string, writers int) {
 		b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "updates/s")
 		b.ReportMetric(latencies[len(latencies)/2].Seconds()*1000, "p50-ms")
 		b.ReportMetric(latencies[len(latencies)*99/100].Seconds()*1000, "p99-ms")
+	}
+}
+
+// BenchmarkManyItems publishes so many keys on one peer, and lists them on another, which takes copies.
+func BenchmarkManyItems(b *testing.B) {
+	for _, keys := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint(keys), func(b *testing.B) {
+			owner := start(b, loopback(b, "owner", nil))
+			reader, began := start(b, edge(b, "reader", owner)), time.Now()
+			var writers sync.WaitGroup
+			for first := range 256 {
+				writers.Go(func() {
+					for i := first; i < keys; i += 256 {
+						must(owner.PutItem(b.Context(), fmt.Sprint("many/", i), i, ItemOptions{}))
+					}
+				})
+			}
+			writers.Wait()
+			published := time.Now()
+			if listed := must(reader.ListItems(b.Context(), "many/*")); len(listed.Items) != keys {
+				b.Fatalf("%d items are listed", len(listed.Items))
+			}
+			b.ReportMetric(float64(published.Sub(began).Microseconds())/float64(keys), "µs/published")
+			b.ReportMetric(float64(time.Since(published).Microseconds())/float64(keys), "µs/listed")
+		})
 	}
 }
