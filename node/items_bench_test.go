@@ -19,6 +19,9 @@ import (
 func BenchmarkItems(b *testing.B) {
 	for _, via := range []string{"owner", "other"} {
 		for _, writers := range []int{1, 64, 512} {
+			if testing.Short() && writers > 1 {
+				break
+			}
 			b.Run(fmt.Sprintf("via=%s/writers=%d", via, writers), func(b *testing.B) { benchmarkItems(b, via, writers) })
 		}
 	}
@@ -95,6 +98,9 @@ func benchmarkItems(b *testing.B, via string, writers int) {
 func BenchmarkManyItems(b *testing.B) {
 	for _, keys := range []int{10_000, 100_000} {
 		b.Run(fmt.Sprint(keys), func(b *testing.B) {
+			if testing.Short() {
+				keys /= 100
+			}
 			owner := start(b, loopback(b, "owner", nil))
 			reader, began := start(b, edge(b, "reader", owner)), time.Now()
 			var writers sync.WaitGroup
