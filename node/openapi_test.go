@@ -62,8 +62,11 @@ func TestTheAPIDoesAsItsDocumentSays(t *testing.T) {
 	walkDefinitions(c)
 	walkInstances(c)
 	walkStuckInstances(c)
+	walkItems(c)
+	walkCatalog(c)
 	walkUpkeep(c)
 	walkSessions(c)
+	walkAccess(c)
 	walkPeers(c, a)
 	c.asks(200, "DELETE /v1/services/trigger:hook", "")
 	c.asks(200, "DELETE /v1/processes/order", "")
@@ -146,6 +149,39 @@ func walkStuckInstances(c *contract) {
 	c.errs(400, "POST /v1/bulk/retry", "{}")
 }
 
+func walkCatalog(c *contract) {
+	const rule = "?rule=search+Resource+r+select+r"
+	c.asks(200, "GET /v1/catalog", "")
+	c.asks(200, "POST /v1/catalog/documents", `{"documents": [{"name": "a.ttl", "text": "<s> <p> 1, <o> ."}]}`)
+	c.asks(400, "POST /v1/catalog/documents", `{"documents": [{"name": "a.ttl", "text": "<s>"}], "private": true}`)
+	c.asks(200, "PUT /v1/catalog/subscriptions/all", `{"rule": "search Resource r select r"}`)
+	c.asks(200, "GET /v1/catalog", "")
+	c.asks(200, "GET /v1/catalog/resources"+rule+"&backbone=true&limit=2", "")
+	c.asks(400, "GET /v1/catalog/resources", "")
+	c.asks(200, "GET /v1/catalog/subrules"+rule, "")
+	c.asks(200, "DELETE /v1/catalog/subscriptions/all", "")
+	c.asks(404, "DELETE /v1/catalog/subscriptions/all", "")
+	c.asks(404, "DELETE /v1/catalog/documents/a.ttl?scope=private", "")
+	c.asks(200, "DELETE /v1/catalog/documents/a.ttl", "")
+	c.asks(404, "DELETE /v1/catalog/documents/a.ttl", "")
+}
+
+func walkItems(c *contract) {
+	c.asks(200, "PUT /v1/items/lift?ttl=1h&if_version=0&idempotency_key=k", `{"floor": 3}`)
+	c.asks(409, "PUT /v1/items/lift?if_version=7", "4")
+	c.asks(200, "GET /v1/items/lift", "")
+	c.asks(200, "GET /v1/items?pattern=*&limit=1&after=a", "")
+	c.asks(400, "GET /v1/items?pattern=li*", "")
+	c.asks(400, "GET /v1/items?watch=true&after=nonsense", "")
+	c.asks(413, "GET /v1/items/"+strings.Repeat("k", 1025), "")
+	c.asks(409, "DELETE /v1/items/lift?if_version=7", "")
+	c.asks(200, "DELETE /v1/items/lift", "")
+	c.asks(404, "DELETE /v1/items/lift", "")
+	c.asks(404, "GET /v1/items/lift", "")
+	c.errs(400, "PUT /v1/items/lift", "")
+	c.errs(400, "PUT /v1/items/lift?if_version=-1", "1")
+}
+
 func walkUpkeep(c *contract) {
 	c.asks(200, "GET /metrics", "")
 	for _, path := range []string{"activity", "doctor", "replica", "backup", "openapi.json"} {
@@ -160,7 +196,25 @@ func walkSessions(c *contract) {
 	visitor := c.as(decoded[api.Session](c.as("").asks(200, "POST /v1/session", code)).Token)
 	c.as("").asks(401, "POST /v1/session", code)
 	visitor.asks(401, "POST /v1/session/codes", "")
+	visitor.asks(200, "GET /v1/session", "")
 	visitor.asks(200, "DELETE /v1/session", "")
+}
+
+func walkAccess(c *contract) {
+	const token = `{"name": "ann", "roles": ["audit"]}`
+	c.asks(400, "POST /v1/tokens", token)
+	c.asks(200, "POST /v1/roles", `{"name": "audit", "includes": ["viewer"]}`)
+	c.asks(409, "POST /v1/roles", `{"name": "audit"}`)
+	ann := c.as(decoded[api.NewToken](c.asks(200, "POST /v1/tokens?ttl=1h", token)).Secret)
+	c.asks(409, "POST /v1/tokens", token)
+	c.asks(200, "GET /v1/tokens", "")
+	ann.asks(403, "GET /v1/tokens", "")
+	ann.asks(200, "GET /v1/roles", "")
+	c.asks(409, "DELETE /v1/roles/audit", "")
+	for _, status := range []int{200, 404} {
+		c.asks(status, "DELETE /v1/tokens/ann", "")
+		c.asks(status, "DELETE /v1/roles/audit", "")
+	}
 }
 
 func walkPeers(c *contract, a *Node) {

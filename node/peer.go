@@ -20,6 +20,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/driver"
 	"github.com/osiris-hdb/osiris/internal/engine"
+	"github.com/osiris-hdb/osiris/internal/itembus"
 	"github.com/osiris-hdb/osiris/internal/seats"
 	"github.com/osiris-hdb/osiris/internal/telemetry"
 	"github.com/osiris-hdb/osiris/internal/transport"
@@ -46,6 +47,9 @@ type identity struct {
 
 // peer wires the parts together. It implements api.Backend.
 type peer struct {
+	api.ItemSpace // items
+	cluster.Catalog
+
 	config     Config
 	log        hclog.Logger
 	db         *bbolt.DB
@@ -59,6 +63,7 @@ type peer struct {
 	registry   registry
 	congestion congestion
 	sources    sources
+	items      *itembus.Bus
 	telemetry  *telemetry.Recorder
 	endpoint   api.Endpoint
 	hooksURL   string      // of the webhooks' own listener, if they have one
@@ -143,13 +148,18 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	if err := p.registry.publish(ctx); err != nil {
 		return nil, err
 	}
+	if err := p.registry.subscribeTriggers(ctx); err != nil {
+		return nil, err
+	}
 	p.stopWhenExpelled()
 	p.tasks.Go(p.sweepForever)
 	p.tasks.Go(p.fireForever)
-	for _, warning := range p.prepareTriggers(ctx, configured) {
+	p.tasks.Go(p.items.Run)
+	for _, warning := range append(p.prepareTriggers(ctx, configured), p.unknownServiceRoles(configured)...) {
 		p.log.Warn(warning)
 	}
 	p.startSources()
+	p.awaitPlaces(configured)
 	return p, p.serveHTTP(listener, hooksListener, metricsListener)
 }
 
@@ -185,7 +195,7 @@ func (p *peer) join(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.repo = opened
+	p.repo, p.Catalog = opened, opened.Catalog()
 	p.onClose(p.repo.Close)
 	return nil
 }

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/datadir"
@@ -29,16 +31,17 @@ type registry struct {
 	changing sync.Mutex // keeps the store, the engine and the cluster in the same order
 	services shelf[service.Service]
 	triggers shelf[trigger.Trigger]
+	builtins map[string]*service.Service
 }
 
 // open loads the stored blocks, and adds those that the peer is started with.
 func (r *registry) open(p *peer, configured blocks) error {
-	r.peer = p
+	r.peer, r.builtins = p, p.builtinServices()
 	r.services = shelf[service.Service]{
-		bucket: servicesBucket, decode: service.Decode, stored: func(s *service.Service) source.Stored { return s.Stored },
+		bucket: servicesBucket, decode: service.Decode, stored: func(s *service.Service) *source.Stored { return &s.Stored },
 	}
 	r.triggers = shelf[trigger.Trigger]{
-		bucket: triggersBucket, decode: trigger.Decode, stored: func(t *trigger.Trigger) source.Stored { return t.Stored },
+		bucket: triggersBucket, decode: trigger.Decode, stored: func(t *trigger.Trigger) *source.Stored { return &t.Stored },
 	}
 	load := func(tx *bbolt.Tx) error { return errors.Join(r.services.load(tx), r.triggers.load(tx)) }
 	if err := datadir.Load(p.db, "a registered block", load); err != nil {
@@ -57,13 +60,20 @@ func (r *registry) store(change blocks) error {
 	return nil
 }
 
+// service returns a registered or built-in service, or nil.
+func (r *registry) service(name string) *service.Service {
+	return cmp.Or(r.services.get(name), r.builtins[name])
+}
+
 // provided returns the blocks as the seats take them.
 func (r *registry) provided() (services []engine.Service, triggers []engine.Trigger) {
-	for _, s := range r.services.sorted() {
-		services = append(services, engine.Service{Name: s.Offer.Service, Concurrency: s.Offer.Concurrency, Interval: s.Interval})
+	for _, s := range slices.AppendSeq(r.services.sorted(), maps.Values(r.builtins)) {
+		services = append(services, engine.Service{Name: s.Offer.Service, Concurrency: s.Offer.Concurrency, Interval: s.Interval, Allow: s.Offer.Allow})
 	}
 	for _, t := range r.triggers.sorted() {
-		triggers = append(triggers, t.Trigger)
+		trigger := t.Trigger
+		trigger.By = t.Stored.By
+		triggers = append(triggers, trigger)
 	}
 	return services, triggers
 }
@@ -89,6 +99,7 @@ func (r *registry) change(change blocks) error {
 	defer r.changing.Unlock()
 	p := r.peer
 	p.sources.stop(slices.Collect(maps.Keys(change.triggers)))
+	defer p.awaitPlaces(change)
 	defer p.startSources()
 	if err := r.store(change); err != nil {
 		return err
@@ -96,7 +107,10 @@ func (r *registry) change(change blocks) error {
 	// Once it is stored, the change goes through whether or not its caller waits.
 	services, triggers := r.provided()
 	p.driver.Post(func(h *seats.Host) { h.Provide(services, triggers) })
-	if err := p.do(p.life, p.plainSeat(), func(*engine.Engine) {}); err != nil && !p.leaving() || len(change.services) == 0 {
+	if err := p.do(p.life, p.plainSeat(), func(*engine.Engine) {}); err != nil && !p.leaving() {
+		return err
+	}
+	if err := r.subscribeTriggers(p.life); err != nil || len(change.services) == 0 {
 		return err
 	}
 	return r.publish(p.life)
@@ -117,9 +131,12 @@ func (p *peer) Register(ctx context.Context, files []api.File) (api.Registered, 
 	if len(added.services)+len(added.triggers) == 0 {
 		return api.Registered{}, api.Errorf(api.CodeInvalid, "there is no service or trigger block to register; processes go to `osiris deploy`")
 	}
+	for _, t := range added.triggers {
+		t.Stored.By = access.From(ctx)
+	}
 	return api.Registered{
 		Services: slices.Sorted(maps.Keys(added.services)), Triggers: slices.Sorted(maps.Keys(added.triggers)),
-		Warnings: p.prepareTriggers(ctx, added),
+		Warnings: append(p.prepareTriggers(ctx, added), p.unknownServiceRoles(added)...),
 	}, p.registry.change(added)
 }
 

@@ -6,8 +6,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/service"
@@ -16,12 +18,15 @@ import (
 	"github.com/osiris-hdb/osiris/internal/value"
 )
 
+const codeBadInput = "bad_input"
+
 // Service is a Go function that a peer provides. Func makes one.
 type Service struct {
 	Concurrency int               // how many calls run at once; by default 64
 	Timeout     time.Duration     // of one attempt, unless the step sets its own; by default a minute
 	Labels      map[string]string // merged over the peer's
 	Cost        float64           // for steps that prefer "cost"
+	Allow       []string          // the roles that it admits, beside admin; nil admits all
 
 	name string
 	run  func(context.Context, call.Request) (json.RawMessage, error)
@@ -63,7 +68,7 @@ func Func[In, Out any](name string, fn func(context.Context, In) (Out, error)) S
 		if raw, ok := any(&input).(*json.RawMessage); ok {
 			*raw = bytes.Clone(r.Input)
 		} else if err := value.Decode(r.Input, &input); err != nil {
-			return nil, service.Failure{Code: "bad_input", Message: err.Error()}
+			return nil, service.Failure{Code: codeBadInput, Message: err.Error()}
 		}
 		c := Call{Key: r.Key, Undoes: r.Undoes, Instance: r.Instance, Step: r.Step, Attempt: r.Attempt}
 		output, err := fn(context.WithValue(telemetry.WithTraceparent(ctx, r.Traceparent), callKey{}, c), input)
@@ -90,6 +95,10 @@ func (s Service) build() (*service.Service, error) {
 		return nil, api.Errorf(api.CodeInvalid, "a Service has no function; make it with node.Func")
 	case !source.ValidName(s.name):
 		return nil, api.Errorf(api.CodeInvalid, "%q cannot name a service. %s", s.name, source.NameRule)
+	case call.Builtin(s.name):
+		return nil, api.Errorf(api.CodeInvalid, "%q cannot name a service: names that begin with %q are those of built-in ones", s.name, call.BuiltinPrefix)
+	case slices.ContainsFunc(s.Allow, func(role string) bool { return !access.ValidName(role) }):
+		return nil, api.Errorf(api.CodeInvalid, "the Allow of the service %q cannot be %q. %s", s.name, s.Allow, access.NameRule)
 	case s.Concurrency < 0 || s.Timeout < 0 || !(s.Cost >= 0):
 		return nil, api.Errorf(api.CodeInvalid, "the Concurrency, Timeout and Cost of the service %q cannot be negative", s.name)
 	}
@@ -97,5 +106,8 @@ func (s Service) build() (*service.Service, error) {
 	built.Timeout = cmp.Or(s.Timeout, built.Timeout)
 	built.Offer.Concurrency = cmp.Or(s.Concurrency, built.Offer.Concurrency)
 	built.Offer.Cost, built.Offer.Labels = s.Cost, s.Labels
+	if s.Allow != nil {
+		built.Offer.Allow = access.NewAllow(s.Allow)
+	}
 	return built, nil
 }

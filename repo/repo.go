@@ -1,5 +1,5 @@
-// Package repo is the global repositories of an Osiris cluster: its roster, its processes, and the
-// providers of its services with their load.
+// Package repo is the global repositories of an Osiris cluster: its roster, its processes, the
+// providers of its services with their load, and its catalog.
 //
 // What needs agreement is decided on the backbone, whose leader publishes it as records. Providers
 // publish their own offers and load. Each peer subscribes to the records that its services and its
@@ -17,6 +17,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/record"
@@ -41,11 +42,13 @@ type repo struct {
 	backbone *backbone.Backbone
 	replica  record.Replica
 	plans    *planstore.Store
+	catalog  *peerCatalog
 
 	// What the engine reads. None of it waits for mu.
 	roster      atomic.Pointer[roster]
 	lists       *table[schema.ProviderList]
 	definitions *table[definition]
+	keyring     access.Keyring
 
 	// mu orders the changes to the above, and guards what follows. It may be held across a commit.
 	mu         sync.Mutex
@@ -65,6 +68,7 @@ type repo struct {
 	servicesRoute  *backbone.Route[struct{}, api.Services]
 	processesRoute *backbone.Route[struct{}, api.Processes]
 	versionsRoute  *backbone.Route[string, api.Versions]
+	directoryRoute *backbone.Route[struct{}, access.Directory]
 	planRoute      *backbone.Route[string, []byte]
 
 	open   atomic.Bool // Config.Changed may be called
@@ -115,7 +119,11 @@ func newRepo(config cluster.Config, member membership) (*repo, error) {
 	r.servicesRoute = backbone.NewRoute(r.backbone, "services", r.reportServices)
 	r.processesRoute = backbone.NewRoute(r.backbone, "processes", r.reportProcesses)
 	r.versionsRoute = backbone.NewRoute(r.backbone, "versions", r.reportVersions)
+	r.directoryRoute = backbone.NewRoute(r.backbone, "directory", r.reportDirectory)
 	r.planRoute = backbone.NewRoute(r.backbone, planCall, r.givePlan)
+	if r.catalog, err = newCatalog(r); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
 	return r, nil
 }
 
@@ -172,6 +180,7 @@ func (r *repo) openReplica() error {
 	if err := r.resumeOffers(); err != nil {
 		return err
 	}
+	r.catalog.open()
 	r.resumeSubscriptions()
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 const (
 	CodeInvalid      = "invalid"            // 400
 	CodeUnauthorized = "unauthorized"       // 401
+	CodeDenied       = "denied"             // 403
 	CodeNotFound     = "not_found"          // 404
 	CodeMethod       = "method_not_allowed" // 405
 	CodeConflict     = "conflict"           // 409
@@ -37,12 +38,19 @@ type errorBody struct {
 	Error *Error `json:"error" doc:"Why the request was refused."`
 }
 
+// Temporary reports whether the same request may succeed later.
+func (e *Error) Temporary() bool {
+	return e.status() == http.StatusTooManyRequests || e.status() == http.StatusServiceUnavailable
+}
+
 func (e *Error) status() int {
 	switch e.Code {
 	case CodeInvalid:
 		return http.StatusBadRequest
 	case CodeUnauthorized:
 		return http.StatusUnauthorized
+	case CodeDenied:
+		return http.StatusForbidden
 	case CodeNotFound:
 		return http.StatusNotFound
 	case CodeMethod:

@@ -55,9 +55,8 @@ func Newest(store kv.Reader, prefix, before string, live, ended bool) iter.Seq[*
 
 // Journal yields what the seat did for an instance, newest first.
 func Journal(store kv.Reader, id string) iter.Seq[*Entry] {
-	prefix := scoped(tableJournal, id, "")
 	return func(yield func(*Entry) bool) {
-		for _, value := range store.Descend(prefix, kv.End(prefix)) {
+		for _, value := range store.Descend(tokenEntries(id)) {
 			if !yield(decode[Entry](value)) {
 				return
 			}
@@ -103,12 +102,12 @@ func PlansInUse(store kv.Reader) map[string]bool {
 	return inUse
 }
 
-// Live yields the keys of the seat's live state, which is none once all instances have ended and
-// all messages are acknowledged.
+// Live yields the keys of the seat's live state, which is none once all instances have ended,
+// all messages are acknowledged and it owns no items.
 func Live(store kv.Reader) iter.Seq[string] {
 	tables := tableOutbox + tableWork + tableQueue + tableBlocked + tableRetrying + tableTimers + tableJoins + tableParts +
 		tableStashes + tableStops + tableInstances + tableClaiming + tableStuck + tableMail + tableRequests + tableLocking + tableOwners + tableLanes +
-		tableLiveCatalog
+		tableLiveCatalog + tableItems
 	return func(yield func(string) bool) {
 		for table := range strings.SplitSeq(tables, "") {
 			for key := range kv.Prefixed(store, table) {

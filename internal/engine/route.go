@@ -32,9 +32,16 @@ type choice struct {
 
 // providers returns a service's provider list, with the seats of this one's kind.
 func (e *Engine) providers(service string) ([]call.Provider, bool) {
+	if call.Builtin(service) { // asking would subscribe to a list that nobody is on
+		return nil, true
+	}
 	providers, known := e.world.Providers(service)
+	return e.ofOwnKind(providers), known
+}
+
+func (e *Engine) ofOwnKind(providers []call.Provider) []call.Provider {
 	if !e.seat.Mirrored() {
-		return providers, known
+		return providers
 	}
 	mirrored := make([]call.Provider, 0, len(providers))
 	for _, p := range providers {
@@ -42,14 +49,14 @@ func (e *Engine) providers(service string) ([]call.Provider, bool) {
 			mirrored = append(mirrored, p)
 		}
 	}
-	return mirrored, known
+	return mirrored
 }
 
 // route queues a call here, hands it to a better provider, or parks it until there is one.
 func (e *Engine) route(w *work) {
 	t, c, now := w.Token, w.Token.Call, e.now.UnixNano()
 	if w.bound == c {
-		if q := e.queue(c.Service); e.serves(q) {
+		if q := e.queue(c.Service); e.serves(q) && q.Allow.Admits(t.Authority()) {
 			e.enqueue(w, q)
 			return
 		}
@@ -64,7 +71,7 @@ func (e *Engine) route(w *work) {
 		return
 	}
 	c.NotBefore = 0
-	switch best := e.choose(c); {
+	switch best := e.choose(t); {
 	case best.seat == e.seat:
 		e.enqueue(w, e.queue(c.Service))
 	case best.seat != 0 && best.standing == available:
@@ -75,7 +82,12 @@ func (e *Engine) route(w *work) {
 		t.Forsake()
 		e.schedule(w)
 	default:
-		if t.Unprovided(e.now, e.lack(c)); t.Runnable() {
+		if denial := e.denial(t); denial != "" {
+			t.Deny(denial)
+		} else {
+			t.Unprovided(e.now, e.lack(t))
+		}
+		if t.Runnable() {
 			e.schedule(w)
 		} else {
 			e.awaitProvider(w, max(c.GiveUp, c.Deadline))
@@ -93,6 +105,9 @@ func (e *Engine) watchProviders(b *backlog, service string) {
 	e.once(&b.watching, probeEvery, func() {
 		if _, blocked := kv.First(e.store, listPrefix(tableBlocked, b.topic)); blocked == nil {
 			return
+		}
+		if call.Builtin(service) {
+			e.probeMissed()
 		}
 		providers, _ := e.providers(service)
 		for _, p := range providers {
@@ -116,12 +131,13 @@ func (e *Engine) noticeRecovery(p call.Provider) {
 }
 
 // choose picks a call's provider, and probes those that it could not use for want of a session.
-func (e *Engine) choose(c *flow.Call) choice {
-	providers, _ := e.providers(c.Service)
+func (e *Engine) choose(t *flow.Token) choice {
+	c, by := t.Call, t.Authority()
+	providers, _ := e.candidates(c)
 	candidates := make([]loadbalance.Candidate, 0, 8)
 	choices := make([]choice, 0, 8)
 	for _, p := range providers {
-		if !c.Placement.Admits(p) {
+		if !c.Placement.Admits(p) || by != nil && !e.allowOf(p).Admits(by) {
 			continue
 		}
 		load, standing := e.assess(p)
@@ -177,8 +193,9 @@ func (e *Engine) assess(p call.Provider) (call.Load, standing) {
 }
 
 // lack says why a call has no provider.
-func (e *Engine) lack(c *flow.Call) string {
-	providers, known := e.providers(c.Service)
+func (e *Engine) lack(t *flow.Token) string {
+	c := t.Call
+	providers, known := e.candidates(c)
 	if len(providers) == 0 && !known {
 		return fmt.Sprintf("%s has found no peer yet that knows who provides %q", e.peer, c.Service)
 	}
@@ -193,6 +210,8 @@ func (e *Engine) lack(c *flow.Call) string {
 			reason = "is not " + c.Placement.Peer + ", where the call must run"
 		case !c.Placement.Admits(p):
 			reason = "is ruled out by `where`"
+		case !e.allowOf(p).Admits(t.Authority()):
+			reason = "does not allow " + t.Starter.String()
 		case standing == broken:
 			reason = "cannot run it"
 		case standing == unreachable:

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/loadbalance"
 )
@@ -22,6 +23,7 @@ type Service struct {
 	Name        string
 	Concurrency int
 	Interval    time.Duration // the least time between two starts
+	Allow       access.Allow
 }
 
 // service is the state of a service on this peer. It may outlast the registration.
@@ -94,6 +96,9 @@ func (g *Group) measure(s *service) call.Load {
 }
 
 func (g *Group) publish(s *service) {
+	if call.Builtin(s.Name) {
+		return
+	}
 	s.published, s.publishedAt = g.measure(s), g.steady
 	g.effects.Loads = append(g.effects.Loads, ServiceLoad{Service: s.Name, Load: s.published})
 }
@@ -110,7 +115,7 @@ func (e *Engine) review(q *queue) {
 		s.recallSenders()
 	}
 	switch {
-	case !s.registered:
+	case !s.registered, call.Builtin(s.Name):
 	case s.published.Broken == e.works(s), room && s.published.Calls >= s.Concurrency:
 		e.publish(s)
 	case !q.publishing && loadbalance.Crossed(figures(s.published), figures(load)):

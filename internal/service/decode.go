@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/osiris-hdb/osiris/internal/call"
 	"github.com/osiris-hdb/osiris/internal/source"
 )
 
@@ -21,9 +22,8 @@ func Decode(files []*source.File) ([]*Service, hcl.Diagnostics) {
 }
 
 var serviceSchema = source.Schema{
-	Optional:    []string{"concurrency", "timeout", "rate", "labels", "cost"},
-	Single:      []string{"exec", "http"},
-	Unavailable: []string{"allow"},
+	Optional: []string{"concurrency", "timeout", "rate", "labels", "cost", "allow"},
+	Single:   []string{"exec", "http"},
 }
 
 // decoder decodes one service block.
@@ -46,10 +46,14 @@ func (d *decoder) service(block *hclsyntax.Block) *Service {
 		s.Runner = &scoped{d.file.Dir, d.exec(program.Body).run}
 		concurrency, timeout = runtime.NumCPU(), defaultExecTimeout
 	}
-	s.Offer.Service = block.Labels[0]
+	if s.Offer.Service = block.Labels[0]; call.Builtin(s.Offer.Service) {
+		d.errorf(block.LabelRanges[0], "Reserved name", "Names that begin with %q are those of built-in services. Choose another.", call.BuiltinPrefix)
+	}
 	s.Offer.Concurrency = cmp.Or(setting(d, body, "concurrency", readConcurrency), concurrency)
 	s.Offer.Labels = setting(d, body, "labels", readTexts)
 	s.Offer.Cost = setting(d, body, "cost", readCost)
+	allow, diags := source.Allow(body)
+	s.Offer.Allow, d.diags = allow, append(d.diags, diags...)
 	s.Timeout = cmp.Or(setting(d, body, "timeout", readTimeout), timeout)
 	s.Interval = setting(d, body, "rate", readRate)
 	if endpoint != nil {

@@ -1,5 +1,5 @@
-// Package backbone keeps what the peers must agree on, with Raft: the roster, tickets, deployed
-// processes, schedules, claims and names. Every peer has a Backbone, through which it reaches the leader;
+// Package backbone keeps what the peers must agree on, with Raft: the roster, tickets, tokens, deployed
+// processes, schedules, claims, names and documents. Every peer has a Backbone, through which it reaches the leader;
 // on a peer that may vote, the Backbone also runs a Raft server.
 package backbone
 
@@ -29,7 +29,7 @@ type Config struct {
 	// Roster returns the newest roster that this peer has seen.
 	Roster func() Roster
 	// Publish tells the cluster of the state. It is called on a new leader, and on the leader after
-	// each change of the roster or of a process.
+	// each change of the roster, the directory, a process or a document.
 	Publish func(context.Context)
 }
 
@@ -52,6 +52,7 @@ type Backbone struct {
 	catalog  *Route[struct{}, []byte]
 	hello    *Route[struct{}, struct{}]
 	locks    lockRoutes
+	items    *itemDirectory
 	claims   chan pendingClaim
 
 	rescheduled chan struct{} // wakes AwaitDue
@@ -72,7 +73,7 @@ func New(config Config) *Backbone {
 	b.consult = NewRoute(b, "consult", b.confirmRoster)
 	b.catalog = NewRoute(b, "catalog", b.giveCatalog)
 	b.hello = NewRoute(b, "hello", b.greet)
-	b.locks = newLockRoutes(b)
+	b.locks, b.items = newLockRoutes(b), newItemDirectory(b)
 	transport.Serve(b.Host, heartbeatProtocol, b.answerHeartbeat)
 	b.tasks.Go(b.batchClaims)
 	return b

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/items"
 	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/source"
 )
@@ -18,6 +19,21 @@ func (c Command) check() error {
 	for _, a := range []*Admission{c.Found, c.Join} {
 		if a != nil && (a.Cluster == "" || a.Member.ID == "") {
 			return api.Errorf(api.CodeInvalid, "the request to join names no cluster or no peer; get a new ticket with `osiris invite` on a member")
+		}
+	}
+	if c.Amend != nil {
+		if refusal := c.Amend.check(); refusal != nil {
+			return refusal
+		}
+	}
+	for _, claim := range c.ClaimItems {
+		if err := items.CheckKey(claim.Key); err != nil {
+			return err
+		}
+	}
+	for _, d := range c.AddDocuments {
+		if refusal := CheckDocumentName(d.Name); refusal != nil {
+			return refusal
 		}
 	}
 	for _, d := range c.Deploy {
@@ -36,7 +52,8 @@ func (c Command) check() error {
 
 // fits reports whether a result has what those who gave the command rely on.
 func (r Result) fits(c Command) bool {
-	return len(r.Deployed) == len(c.Deploy) && len(r.Holders) == len(c.Claim) &&
+	return len(r.Deployed) == len(c.Deploy) && len(r.Holders) == len(c.Claim) && len(r.Changed) == len(c.AddDocuments) &&
+		len(r.ItemOwners) == len(c.ClaimItems) && (r.Directory != nil || c.Amend == nil) &&
 		(r.Roster != nil || c.Found == nil && c.Join == nil && c.Reseat == nil)
 }
 
@@ -47,5 +64,6 @@ func (r Roster) Sound(cluster string) bool {
 
 // whole reports whether a decoded state has all that commands write to.
 func (s *state) whole() bool {
-	return s != nil && s.Tickets != nil && s.Processes != nil && s.Plans != nil && s.Claims != nil && s.Schedules != nil && s.Starting != nil
+	return s != nil && s.Tickets != nil && s.Processes != nil && s.Plans != nil && s.Claims != nil && s.Schedules != nil &&
+		s.Starting != nil && s.Documents != nil
 }

@@ -8,10 +8,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/expr"
 	"github.com/osiris-hdb/osiris/internal/ident"
+	"github.com/osiris-hdb/osiris/internal/items"
 	"github.com/osiris-hdb/osiris/internal/locks"
 	"github.com/osiris-hdb/osiris/internal/transport"
 )
@@ -29,8 +31,9 @@ type Process struct {
 	Index      uint64    `cbor:"6,keyasint,omitempty"` // of the log entry that last changed it
 	Command    string    `cbor:"7,keyasint,omitempty"` // that entry's ID, to know a repeat
 	// Services are those of all versions: a new leader must withdraw the fragments that no longer exist.
-	Services []string  `cbor:"8,keyasint,omitempty"`
-	Earlier  []Version `cbor:"9,keyasint,omitempty"` // oldest first
+	Services []string       `cbor:"8,keyasint,omitempty"`
+	Earlier  []Version      `cbor:"9,keyasint,omitempty"`  // oldest first
+	By       *access.Caller `cbor:"10,keyasint,omitempty"` // who deployed it
 }
 
 // state is all that the backbone agrees on. It has no I/O, clock or randomness.
@@ -41,9 +44,15 @@ type state struct {
 	Plans     map[string][]byte        `cbor:"5,keyasint,omitempty"` // of every version, by hash
 	Claims    map[string]cluster.Claim `cbor:"6,keyasint,omitempty"`
 	Locks     *locks.Table             `cbor:"-"`                    // it has an encoding of its own
+	Items     *items.Directory         `cbor:"-"`                    // likewise
 	Schedules map[string]Schedule      `cbor:"7,keyasint,omitempty"` // by process
 	// Starting has the time of the grant, by instance, of firings that have yet to ask for their name.
 	Starting map[string]time.Time `cbor:"8,keyasint,omitempty"`
+
+	Documents map[string]Document `cbor:"40,keyasint,omitempty"`
+
+	Directory access.Directory `cbor:"31,keyasint,omitzero"`
+	Amended   []string         `cbor:"32,keyasint,omitempty"` // the IDs of the last commands that changed it, to know a repeat
 }
 
 func newState() *state {
@@ -53,18 +62,20 @@ func newState() *state {
 		Plans:     map[string][]byte{},
 		Claims:    map[string]cluster.Claim{},
 		Locks:     locks.New(),
+		Items:     &items.Directory{},
 		Schedules: map[string]Schedule{},
 		Starting:  map[string]time.Time{},
+		Documents: map[string]Document{},
 	}
 }
 
 // clone can be shallow because the maps' values are never changed in place. The table of names
-// is, and the clone shares it.
+// and the directory of items are, and the clone shares them.
 func (s *state) clone() *state {
 	c := *s
 	c.Tickets, c.Processes = maps.Clone(s.Tickets), maps.Clone(s.Processes)
 	c.Plans, c.Claims = maps.Clone(s.Plans), maps.Clone(s.Claims)
-	c.Schedules, c.Starting = maps.Clone(s.Schedules), maps.Clone(s.Starting)
+	c.Schedules, c.Starting, c.Documents = maps.Clone(s.Schedules), maps.Clone(s.Starting), maps.Clone(s.Documents)
 	return &c
 }
 
@@ -85,10 +96,22 @@ func (s *state) apply(index uint64, c Command) Result {
 		return s.deploy(index, c)
 	case c.Undeploy != "":
 		return s.undeploy(index, c)
+	case c.AddDocuments != nil:
+		return s.addDocuments(index, c)
+	case c.RemoveDocument != "":
+		return s.removeDocument(index, c)
+	case c.Tick:
+		return Result{Index: index}
 	case c.Claim != nil:
 		return s.claim(c.Claim, c.Time)
 	case c.Release != nil:
 		return s.release(c.Release)
+	case c.Amend != nil:
+		return s.amend(index, c)
+	case c.ClaimItems != nil:
+		return s.claimItems(index, c.ClaimItems)
+	case c.ReleaseItems != nil:
+		return s.releaseItems(c.ReleaseItems)
 	case c.Exchange != nil:
 		if refusal := s.refuseGone(c.Exchange.Seat); refusal != nil {
 			return Result{Refusal: refusal}
@@ -172,7 +195,7 @@ func (s *state) deploy(index uint64, c Command) Result {
 			services := slices.Concat(p.Services, d.Services)
 			slices.Sort(services)
 			p = Process{
-				Name: d.Name, Number: p.Number + 1, Hash: d.Hash, Deployed: c.Time,
+				Name: d.Name, Number: p.Number + 1, Hash: d.Hash, Deployed: c.Time, By: c.By,
 				Index: index, Command: c.ID, Services: slices.Compact(services), Earlier: p.before(p.Number + 1),
 			}
 			s.Processes[d.Name] = p
