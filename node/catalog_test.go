@@ -107,12 +107,12 @@ func TestAProcessLooksUpResources(t *testing.T) {
 
 // BenchmarkAddDocument waits each time until a subscriber on another peer has the change on its disk.
 func BenchmarkAddDocument(b *testing.B) {
-	for _, held := range []int{0, 10_000, 100_000} {
+	for _, held := range append([]int{0}, testbed.Sizes()...) {
 		b.Run(fmt.Sprint(held, "-matches"), func(b *testing.B) {
 			hub := start(b, loopback(b, "hub", nil))
 			config := loopback(b, "edge", hub)
 			config.OffBackbone = true
-			testbed.Must(b, hub.AddDocument(b.Context(), "many.ttl", "@prefix : <x:> ."+strings.NewReplacer("<x:", ":", ">", "").Replace(tables(slices.Repeat([]int{11}, held)...)), false))
+			testbed.Must(b, hub.AddDocument(b.Context(), "many.ttl", tables(slices.Repeat([]int{11}, held)...), false))
 			testbed.Must(b, start(b, config).Subscribe(b.Context(), "large", largeTables))
 			for i := 0; b.Loop(); i++ {
 				testbed.Must(b, hub.AddDocument(b.Context(), "one.ttl", fmt.Sprintf("<x:one> a <x:Table> ; <x:rows> %d .", 11+i), false))

@@ -84,6 +84,7 @@ func (c *peerCatalog) checkSchema(ctx context.Context, documents []*rdf.Document
 	for _, d := range documents {
 		names, declared = append(names, d.Name), append(declared, rdf.Declarations(d.Resources)...)
 	}
+	declares := len(declared) > 0
 	var public []byte
 	var err error
 	if private { // which needs no backbone, and tells it nothing
@@ -98,6 +99,11 @@ func (c *peerCatalog) checkSchema(ctx context.Context, documents []*rdf.Document
 		return err
 	}
 	schema := rdf.SchemaOf(append(declared, catalog.Decode(public).Resources...))
+	if declares {
+		if err := schema.Classes.Check(); err != nil {
+			return api.Errorf(api.CodeTooLarge, "%v", err)
+		}
+	}
 	for _, d := range documents {
 		if err := schema.Check(d); err != nil {
 			return refuseDocument(err)

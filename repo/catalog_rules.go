@@ -123,9 +123,10 @@ func (c *peerCatalog) Subscribe(ctx context.Context, name, text string) (api.Sub
 	} else if len(held) >= maxSubscriptions && held[key].Rule == nil {
 		return api.Subscription{}, api.Errorf(api.CodeTooLarge, "this peer has the limit of %d subscriptions; end some, or join their rules with OR", maxSubscriptions)
 	}
-	err = c.revise(func() { c.pending[&rule] = true })
+	var here bool // by an earlier subscription, so that repeating one needs no backbone
+	err = c.revise(func() { c.pending[&rule], here = true, c.view.Problem(rule.topic) == nil })
 	defer func() { _ = c.revise(func() { delete(c.pending, &rule) }) }() // it goes on trying by itself
-	if err == nil {
+	if err == nil && !here {
 		err = c.fetch(ctx, backbone.Patience, rule.topic)
 	}
 	if err != nil {

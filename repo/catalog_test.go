@@ -60,6 +60,7 @@ func TestSubscribersHoldTheirMatchesThroughFailures(t *testing.T) {
 	c.stop()
 	edge.stop()
 	same(t, "with no backbone", edge.up().finds("search Partition p register p", false), "big copy own")
+	same(t, "matches of a repeat", must(edge.Catalog().Subscribe(t.Context(), "hotels", hotelsRule)).Matches, 2)
 	must(c.recover(nil))
 	same(t, "after a recovery", c.up().finds(everything, true), "Mirror big copy inns small")
 	must(c.Catalog().RemoveDocument(t.Context(), "partitions.ttl", ""))
@@ -92,10 +93,12 @@ func TestTheCatalogOfOneVoter(t *testing.T) {
 	same(t, "after refusals", hub.finds(everything, false)+edge.finds(everything, false), "cardinality")
 	hub.ok(hub.add(false, turtle("schema.ttl", ""), turtle("a.ttl", ":a a :Partition ; :cardinality 'many' .")))
 
-	var many strings.Builder
+	var many, deep strings.Builder
 	for i := range 1100 {
+		fmt.Fprintf(&deep, ":c%d rdfs:subClassOf :c%d .\n", i, i+1)
 		fmt.Fprintf(&many, ":n%d a :N ; :v %[1]d .\n", i)
 	}
+	refused(t, hub.add(false, turtle("deep.ttl", deep.String())), api.CodeTooLarge, "c0", "256 superclasses")
 	hub.ok(hub.add(false, turtle("many.ttl", many.String())))
 	_, err := edge.Catalog().Subscribe(t.Context(), "listed", "search N a, N b register a where a.v < b.v AND a.v > b.v")
 	refused(t, err, api.CodeTooLarge, "pairs")

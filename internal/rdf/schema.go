@@ -10,20 +10,46 @@ import (
 // Hierarchy has the direct superclasses of each class that is declared.
 type Hierarchy map[string][]string
 
-// kinds returns some classes and all above them, in order. Cycles make classes equal.
-func (h Hierarchy) kinds(classes []string) []string {
-	all := append(slices.Clone(classes), AnyClass)
-	if len(h) > 0 {
-		seen := map[string]bool{}
-		for i := 0; i < len(all); i++ {
-			if !seen[all[i]] {
-				seen[all[i]] = true
-				all = append(all, h[all[i]]...)
+// maxAbove bounds the superclasses of a class, since each instance is indexed under all of them.
+const maxAbove = 256
+
+// above returns a class and those above it, or as many as show that it is past the limit. Cycles make classes equal.
+func (h Hierarchy) above(class string) []string {
+	all := []string{class}
+	if len(h[class]) == 0 {
+		return all
+	}
+	seen := map[string]bool{class: true}
+	for i := 0; i < len(all); i++ {
+		for _, parent := range h[all[i]] {
+			if len(all) > 1+maxAbove {
+				return all
+			} else if !seen[parent] {
+				seen[parent], all = true, append(all, parent)
 			}
 		}
 	}
+	return all
+}
+
+// kinds returns some classes and all above them, in order.
+func (h Hierarchy) kinds(classes []string) []string {
+	all := []string{AnyClass}
+	for _, class := range classes {
+		all = append(all, h.above(class)...)
+	}
 	slices.Sort(all)
 	return slices.Clip(slices.Compact(all))
+}
+
+// Check refuses one that is past the limit.
+func (h Hierarchy) Check() error {
+	for _, class := range slices.Sorted(maps.Keys(h)) {
+		if len(h.above(class)) > 1+maxAbove {
+			return fmt.Errorf("the class %.100s would be past the limit of %d superclasses; flatten the schema", class, maxAbove)
+		}
+	}
+	return nil
 }
 
 // Schema is what RDF Schema statements declare, by local names.

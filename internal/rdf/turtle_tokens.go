@@ -134,11 +134,12 @@ func (t *turtle) iriRef() string {
 	var text []byte
 	for r := t.peek(); r != '>'; r = t.peek() {
 		at := t.at
-		if r == end || r == '\n' {
+		switch r {
+		case end, '\n':
 			t.fail(start, `this IRI has no closing ">"`)
-		} else if r == '\\' {
+		case '\\':
 			r = t.codePoint()
-		} else {
+		default:
 			t.at += utf8.RuneLen(r)
 		}
 		if r <= ' ' || strings.ContainsRune("<>\"{}|^`\\", r) {

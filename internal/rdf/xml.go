@@ -112,7 +112,7 @@ func (x *rdfXML) element(tag xml.StartElement, parent *element) *element {
 		} else if !absolute(name.Space) {
 			x.fail(e.at, `the prefix %.40q is not declared; add an attribute such as xmlns:%.40s="http://example.org/terms#"`, name.Space, name.Space)
 		}
-		return x.builder.name(e.at, name.Space+name.Local)
+		return x.name(e.at, name.Space+name.Local)
 	}
 	e.name = expand(tag.Name)
 	seen := map[xml.Name]bool{}
@@ -140,7 +140,7 @@ func (x *rdfXML) element(tag xml.StartElement, parent *element) *element {
 }
 
 func (x *rdfXML) resolve(e *element, reference string) string {
-	return x.builder.name(e.at, resolve(e.base, x.builder.name(e.at, reference)))
+	return x.name(e.at, resolve(e.base, x.name(e.at, reference)))
 }
 
 // permit refuses the attributes of the syntax that are not named, and more than one of those that are.
@@ -183,7 +183,7 @@ func (x *rdfXML) identify(e *element, reference string) string {
 		return x.resolve(e, written)
 	}
 	if _, has := e.syntax["nodeID"]; has {
-		return x.builder.name(e.at, x.scope+x.label(e, "nodeID"))
+		return x.name(e.at, x.scope+x.label(e, "nodeID"))
 	}
 	return x.fresh()
 }

@@ -10,7 +10,7 @@ import (
 const maxEntity = 4 << 10
 
 var (
-	entityDeclaration = regexp.MustCompile(`(?s)<!--.*?-->|<!ENTITY\s+(%\s+)?(\S+)\s+("[^"]*"|'[^']*')?`)
+	entityDeclaration = regexp.MustCompile(`(?s)<!--.*?(?:-->|$)|<!ENTITY\s+(%\s+)?(\S+)\s+("[^"]*"|'[^']*')?`)
 	entityReference   = regexp.MustCompile(`&[^\s&;<>]+;`)
 )
 

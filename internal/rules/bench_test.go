@@ -29,7 +29,11 @@ func BenchmarkAddDocument(b *testing.B) {
 	for i := range 500 {
 		fmt.Fprintf(&background, ":t%d a :Theme ; :themeName 'theme %[1]d' . :v%[1]d a :Provider ; :name 'provider %[1]d' .\n", i)
 	}
-	for _, size := range []int{1000, 100_000} {
+	sizes := []int{1000, 100_000}
+	if testing.Short() {
+		sizes = sizes[:1]
+	}
+	for _, size := range sizes {
 		w, all := newWorld(), make([]*Rule, size)
 		for i := range all {
 			all[i] = must(Parse(crowdRule(i)))
