@@ -63,6 +63,7 @@ func TestTheCatalogIsSearchedAndChanged(t *testing.T) {
 	viewer.see(".subscriptions tr", "hotels")
 	viewer.gone("main button", "…")
 
+	eval[any](b, "document.querySelector('.toasts').replaceChildren()") // they would cover the button for seconds
 	b.click("[aria-label='Remove my sources.ttl']")
 	b.click("dialog [type=submit]")
 	b.see(".lookup .empty", "Nothing matches")
