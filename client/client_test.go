@@ -145,7 +145,8 @@ func TestListJoinsPagesAndSaysWhatItLacks(t *testing.T) {
 	if slices.Reverse(want); !slices.Equal(listed(t, c, client.Filter{Active: true}), want) {
 		t.Error("the list differs from what was started")
 	}
-	for range c.List(t.Context(), client.Filter{}) {
+	for _, err := range c.List(t.Context(), client.Filter{}) {
+		must(0, err)
 		break // which panics if the iterator goes on
 	}
 
@@ -217,12 +218,12 @@ func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { retur
 
 func TestAWaitFollowsItsPeerToAnotherPort(t *testing.T) {
 	t.Parallel()
-	dir, failed := t.TempDir(), make(chan error, 1000)
+	dir, failed := t.TempDir(), make(chan struct{}, 1000)
 	peer := startPeer(dir)
 	c := must(client.New(client.Config{DataDir: dir, HTTPClient: &http.Client{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
 		response, err := http.DefaultTransport.RoundTrip(r)
 		if err != nil {
-			failed <- err
+			failed <- struct{}{}
 		}
 		return response, err
 	})}}))

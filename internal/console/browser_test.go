@@ -58,7 +58,7 @@ var chromium = sync.OnceValues(func() (context.Context, error) {
 // A tab is a user at a browser with empty storage. Any error in its console, which includes a breach
 // of the security policy and a refused request, and any request to another origin fail the test.
 type tab struct {
-	t      *testing.T
+	t      testing.TB
 	ctx    context.Context
 	origin string
 
@@ -68,7 +68,7 @@ type tab struct {
 	requests  []string
 }
 
-func newTab(t *testing.T, origin string) *tab {
+func newTab(t testing.TB, origin string) *tab {
 	t.Helper()
 	browser, err := chromium()
 	if browser == nil {

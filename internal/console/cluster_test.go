@@ -18,13 +18,13 @@ var peerNames = []string{"athens", "berlin", "cairo", "delhi", "espoo"}
 
 // A cluster is real peers on loopback. The console and the client use the first.
 type cluster struct {
-	t      *testing.T
+	t      testing.TB
 	peers  []*node.Node
 	client *api.Client
 }
 
 // newCluster starts a peer for each list of services.
-func newCluster(t *testing.T, services ...[]node.Service) *cluster {
+func newCluster(t testing.TB, services ...[]node.Service) *cluster {
 	t.Helper()
 	c := &cluster{t: t}
 	ticket := ""

@@ -127,7 +127,7 @@ func TestAResultThatDoesNotFitItsCommandIsAnError(t *testing.T) {
 		h.SetRoster(members)
 	}
 	transport.Serve(hosts[1], "leader/write", func(context.Context, transport.PeerID, addressed[Command]) (routed[Result], error) {
-		return routed[Result]{Reply: &Result{}}, nil
+		return routed[Result]{Leads: true}, nil
 	})
 	b := New(Config{Host: hosts[0], Logger: hclog.NewNullLogger(), Roster: func() Roster {
 		return Roster{}.Admit(Member{Name: "leader", ID: hosts[1].ID(), Role: Voter})

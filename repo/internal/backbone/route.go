@@ -42,7 +42,8 @@ type addressed[Request any] struct {
 }
 
 type routed[Reply any] struct {
-	Reply    *Reply           `cbor:"1,keyasint,omitempty"` // nil from a peer that does not lead
+	Reply    Reply            `cbor:"1,keyasint"`
+	Leads    bool             `cbor:"3,keyasint,omitempty"` // and so has replied, if only with a nil map
 	Redirect transport.PeerID `cbor:"2,keyasint,omitempty"`
 }
 
@@ -64,7 +65,7 @@ func (r *Route[Request, Reply]) Held() *Route[Request, Reply] {
 func (r *Route[Request, Reply]) answer(ctx context.Context, from transport.PeerID, a addressed[Request]) (routed[Reply], error) {
 	if t := r.backbone.term.Load(); t != nil && t.era == a.Era {
 		if reply, err := r.handle(ctx, from, a.Request); !errors.Is(err, errNotLeader) {
-			return routed[Reply]{Reply: &reply}, err
+			return routed[Reply]{Reply: reply, Leads: true}, err
 		}
 	}
 	return routed[Reply]{Redirect: r.backbone.likelyLeader()}, nil
@@ -109,9 +110,9 @@ func (r *Route[Request, Reply]) Try(ctx context.Context, request Request, within
 				return *new(Reply), refusal
 			case o.err != nil:
 				b.forgetLeader(o.peer)
-			case o.Reply != nil:
+			case o.Leads:
 				b.hint.Store(&o.peer)
-				return *o.Reply, nil
+				return o.Reply, nil
 			default:
 				queue = slices.Insert(queue, 0, o.Redirect)
 			}

@@ -137,7 +137,8 @@ function newPage(path, params, query, outlet, signal) {
     signal,
     setQuery(changes) {
       for (const [name, value] of Object.entries(changes)) query[name] = String(value ?? '') || undefined;
-      if (!signal.aborted) history.replaceState(null, '', href(path, query));
+      // The address changes before its event ends the visit, and that move must not be undone.
+      if (!signal.aborted && current().path === path) history.replaceState(null, '', href(path, query));
     },
     setTitle(title) {
       document.title = title ? `${title} · Osiris` : 'Osiris';
