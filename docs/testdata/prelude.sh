@@ -32,7 +32,12 @@ go() {
     "$DOCS_SCRATCH/program.$$" "${@:3}"
     ;;
   "test "*-bench*) # each benchmark once and small, and no test
-    "${in_repository[@]}" "$@" -run '^$' -benchtime 1x -short
+    local tests=$DOCS_SCRATCH/${2//\//_}.test # linked once for a page
+    [[ -f $tests ]] || "${in_repository[@]}" test -c -vet=off -o "$tests" "$2"
+    [[ "$*" =~ " -bench "([^ ]+) ]]
+    OSIRIS_TEST_BINARY=$(type -P osiris) env -C "$DOCS_REPOSITORY/$2" \
+      "$tests" -test.run '^$' -test.bench "${BASH_REMATCH[1]}" -test.benchtime 1x -test.short | tee "$tests.out"
+    grep -q '^Benchmark' "$tests.out"
     ;;
   "test "*) # what is running now: check only the flags and packages
     "${in_repository[@]}" test -n "${@:2}" 2>/dev/null
