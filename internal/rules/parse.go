@@ -96,7 +96,11 @@ func (p *parser) rule() {
 	if !p.keyword("register") && !p.keyword("select") {
 		p.unexpected(`"register" or ","`)
 	}
-	p.registered = p.variable("the variable to register")
+	name := p.name("the variable to register")
+	if p.registered = p.variable(name); p.registered < 0 {
+		p.fail(p.at-len(name), `expected the variable to register, but %.40q is not declared after "search"; give one that is, such as %s`,
+			name, p.variables[0].name)
+	}
 	p.rest()
 	at, next := p.at, `"where"`
 	if p.keyword("where") {
@@ -128,7 +132,7 @@ func (p *parser) declare() {
 	switch {
 	case name == "" || slices.Contains(reserved, strings.ToLower(name)):
 		p.unexpected("a variable after the class " + class)
-	case slices.ContainsFunc(p.variables, func(v variable) bool { return v.name == name }):
+	case p.variable(name) >= 0:
 		p.fail(p.at, "the variable %.40q is declared twice", name)
 	case len(p.variables) == maxVariables:
 		p.fail(p.at, "the rule is past the limit of %d variables", maxVariables)
@@ -137,14 +141,9 @@ func (p *parser) declare() {
 	p.variables = append(p.variables, variable{class, name})
 }
 
-func (p *parser) variable(what string) int {
-	name := p.name(what)
-	i := slices.IndexFunc(p.variables, func(v variable) bool { return v.name == name })
-	if i < 0 {
-		p.fail(p.at-len(name), `expected %s, but %.40q is not declared after "search"; a text goes in quotes, and a property after its variable, as in %s.%.40s`,
-			what, name, p.variables[0].name, name)
-	}
-	return i
+// variable returns -1 for a name that is not declared.
+func (p *parser) variable(name string) int {
+	return slices.IndexFunc(p.variables, func(v variable) bool { return v.name == name })
 }
 
 func (p *parser) any() *condition {
@@ -212,7 +211,15 @@ func (p *parser) operand() operand {
 	if strings.HasPrefix(rest, "'") || strings.HasPrefix(rest, `"`) {
 		return operand{variable: constant, text: p.quoted(rest[:1])}
 	}
-	o := operand{variable: p.variable("a path, a number or a text in '…'")}
+	const wanted = "a path, a number or a text in '…'"
+	name := p.name(wanted)
+	o := operand{variable: p.variable(name)}
+	if word := strings.ToLower(name); o.variable < 0 && (word == "true" || word == "false") {
+		return operand{variable: constant, text: word}
+	} else if o.variable < 0 {
+		p.fail(p.at-len(name), `expected %s, but %.40q is not declared after "search"; a text goes in quotes, and a property after its variable, as in %s.%.40s`,
+			wanted, name, p.variables[0].name, name)
+	}
 	for p.take(".") {
 		if len(o.path) > 0 && p.take("?") {
 			continue

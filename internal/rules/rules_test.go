@@ -111,7 +111,7 @@ func TestMeanings(t *testing.T) {
 	w := newWorld()
 	w.write("all", `
 		:ann a :User ; :name "Ann O'Neil" ; :age '9' ; :roles [ <http://www.w3.org/1999/02/22-rdf-syntax-ns#_1> :clerk ] ; :limit 9007199254740993 .
-		:bob a :Admin ; :name 'Bob' ; :age ' 1e1 ' ; :roles :clerk, :boss ; :limit 5 .
+		:bob a :Admin ; :name 'Bob' ; :age ' 1e1 ' ; :roles :clerk, :boss ; :limit 5 ; :active true .
 		:Admin <http://www.w3.org/2000/01/rdf-schema#subClassOf> :User .
 		:clerk a :Role ; :grants :read ; :minimum 10 . :boss a :Role ; :grants :read, :write .
 		:read a :Permission . :write a :Permission .`)
@@ -129,6 +129,9 @@ func TestMeanings(t *testing.T) {
 		"search User u register u where u = 'x:ann' OR u.age = 10 AND u.name = 'x'":                     "ann",
 		"search User u register u where u.roles?.grants.? = 'x:write'":                                  "bob",
 		"search User u, Role r register u where u.roles = r AND u.age >= r.minimum":                     "bob",
+		"search User u register u where u.active = TRUE":                                                "bob",
+		"search User u register u where u.active = false":                                               "",
+		"search User true register true where true.age = 9":                                             "ann",
 		"search User u, Team t register u":                                                              "",
 		"search User u, Role r, Permission p select p where u.age = 9 AND u.roles.?=r AND r.grants.?=p": "read",
 	} {
@@ -145,7 +148,7 @@ var broken = map[string]string{
 	"search Theme register":                 "1:14: expected a variable after the class Theme",
 	"search g:Theme t register t":           "1:9: a class goes by its local name",
 	"search A a, B a register a":            `1:15: the variable "a" is declared twice`,
-	"search A a register b":                 `1:21: expected the variable to register, but "b" is not declared`,
+	"search A a register b":                 `1:21: expected the variable to register, but "b" is not declared after "search"; give one that is, such as a`,
 	"search A a register a a.x = 1":         `1:23: expected "where"`,
 	"search É é register é\nwhere é.x ~ 1":  "2:11: expected one of = !=",
 	"search A a register a where a.x = 'b":  "1:35: this text has no closing '",
