@@ -11,6 +11,9 @@ import (
 	"github.com/osiris-hdb/osiris/internal/source"
 )
 
+// readingBuiltins change nothing, so a step that calls one needs no read_only.
+var readingBuiltins = []string{"osiris.catalog.lookup", "osiris.item.get"}
+
 // service reads the name of the service that a step or a compensation calls.
 func (c *compiler) service(body *hclsyntax.Body) string {
 	name := c.name(body, "service")

@@ -2,6 +2,7 @@ package process
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -37,6 +38,7 @@ func (c *compiler) step(b *plan.Block, block *hclsyntax.Block, a attributes) {
 		c.errorf(a.body.Attributes["read_only"].NameRange, "Read-only step with an effect",
 			"A step that changes nothing is no pivot, and has nothing to compensate. Remove one of the two from %q.", b.Name)
 	}
+	b.ReadOnly = b.ReadOnly || slices.Contains(readingBuiltins, b.Service)
 	b.Timeout = a.expr("timeout", isDuration)
 	b.Reads, b.Writes = a.names()
 	b.ProviderTimeout = cmp.Or(a.expr("provider_timeout", isDuration), c.defaults.providerTimeout)
