@@ -19,27 +19,28 @@ type Resource struct {
 }
 
 // AddDocument adds RDF/XML, Turtle or N-Triples to the catalog, in place of the document of that name.
-// A private one stays on this peer.
+// A private one stays on this peer. Here and in the other methods for the catalog, a refusal is an *Error
+// with a code of the HTTP API, such as "invalid" or "unavailable".
 func (n *Node) AddDocument(ctx context.Context, name, text string, private bool) error {
 	_, err := n.peer.AddDocuments(ctx, []api.DocumentText{{Name: name, Text: text}}, private)
-	return err
+	return coded(err)
 }
 
 // RemoveDocument removes this peer's private document of a name, or else the public one.
 func (n *Node) RemoveDocument(ctx context.Context, name string) error {
 	_, err := n.peer.RemoveDocument(ctx, name, "")
-	return err
+	return coded(err)
 }
 
 // Subscribe has this peer hold the matches of a rule, also across restarts, and returns once it does.
 func (n *Node) Subscribe(ctx context.Context, name, rule string) error {
 	_, err := n.peer.Subscribe(ctx, name, rule)
-	return err
+	return coded(err)
 }
 
 // Unsubscribe ends a subscription.
 func (n *Node) Unsubscribe(ctx context.Context, name string) error {
-	return n.peer.Unsubscribe(ctx, name)
+	return coded(n.peer.Unsubscribe(ctx, name))
 }
 
 // Lookup returns the matches of a rule among what this peer holds, or with backbone in the whole public catalog.
@@ -49,7 +50,7 @@ func (n *Node) Lookup(ctx context.Context, rule string, backbone bool) ([]Resour
 	for _, r := range found.Resources {
 		resources = append(resources, Resource{ID: r.ID, Class: r.Class, Properties: r.Properties})
 	}
-	return resources, err
+	return resources, coded(err)
 }
 
 func (p *peer) AddDocuments(ctx context.Context, texts []api.DocumentText, private bool) (api.AddedDocuments, error) {

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -72,7 +73,7 @@ func TestAMatchTriggerTellsOfEachChangeOnce(t *testing.T) {
 	if warnings := must(edge.peer.Departure(t.Context())).Warnings; !strings.Contains(fmt.Sprint(warnings), "do not move: own.ttl") {
 		t.Errorf("leaving warns only of %q", warnings)
 	}
-	refusal(t, edge.Unsubscribe(t.Context(), "t"), api.CodeNotFound, "trigger")
+	refusal(t, edge.peer.Unsubscribe(t.Context(), "t"), api.CodeNotFound, "trigger")
 	testbed.Must(t, edge.peer.Unregister(t.Context(), "t"))
 	if held := foundIDs(t, edge, largeTables); !slices.Equal(held, []string{"x:own"}) {
 		t.Errorf("without its trigger the edge holds %v", held)
@@ -101,6 +102,22 @@ func TestAProcessLooksUpResources(t *testing.T) {
 	for input, words := range map[string]string{`{"rule": "search"}`: "rule:1:7", `{"rules": 1}`: "must be such as"} {
 		if failure := run(t, n, "p", json.RawMessage(input)).Error; failure.Code != codeBadInput || !strings.Contains(failure.Message, words) {
 			t.Errorf("%s gives %+v", input, failure)
+		}
+	}
+}
+
+func TestAProgramCanReadTheCatalogsRefusals(t *testing.T) {
+	t.Parallel()
+	n, ctx := start(t, loopback(t, "a", nil)), t.Context()
+	_, lookup := n.Lookup(ctx, "search", false)
+	for code, refusals := range map[string][]error{
+		api.CodeInvalid:  {lookup, n.Subscribe(ctx, "s", "search"), n.AddDocument(ctx, "cut.ttl", "<x:a>", true)},
+		api.CodeNotFound: {n.Unsubscribe(ctx, "s"), n.RemoveDocument(ctx, "cut.ttl")},
+	} {
+		for _, err := range refusals {
+			if refused, ok := errors.AsType[*Error](err); !ok || refused.Code != code {
+				t.Errorf("got %#v, want an *Error with the code %s", err, code)
+			}
 		}
 	}
 }
