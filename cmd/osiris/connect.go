@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -81,6 +82,9 @@ func (a *app) connect(ctx context.Context) (*api.Client, error) {
 	client := api.NewClient(endpoint)
 	if err := client.Health(ctx); err != nil {
 		return nil, exitf(exitNoPeer, "%w\nA peer ran in %s, but has stopped or is frozen. To start it again, %s", err, dir, restart)
+	}
+	if token := strings.TrimSpace(os.Getenv("OSIRIS_TOKEN")); token != "" && token != endpoint.Token {
+		a.log.Warnf("OSIRIS_TOKEN is not used: through its data folder, the peer is asked as admin; for that token add --addr %s", endpoint.URL)
 	}
 	return client, nil
 }
