@@ -24,8 +24,9 @@ const turnEvents = 512
 // maxLinger bounds the turns for which a commit is put off.
 const maxLinger = 4
 
-// A commit costs CPU whatever its size, so a busy peer does more with fewer of them. After a commit of
-// more than unpacedWrites, the next one begins no sooner than pacePerWrite later for each further write.
+// A commit costs CPU whatever its size, so a busy peer does more with fewer of them. One of more than
+// unpacedWrites is followed by a pause, until pacePerWrite for each further write has passed since it
+// began. The pause is no longer than the commit took, which is little unless the machine is short of CPU.
 const (
 	unpacedWrites = 32
 	pacePerWrite  = 70 * time.Microsecond
@@ -183,7 +184,9 @@ type loop struct {
 	committed chan error
 	lingering bool
 	lingered  int
-	notBefore time.Time // of the next commit
+
+	commitBegan, pacedUntil time.Time // of the last commit
+	notBefore               time.Time // of the next
 }
 
 func (l *loop) view(use func(now time.Time)) error {
@@ -206,6 +209,7 @@ func (l *loop) turn(landed bool, events []Event) error {
 	err := l.view(func(now time.Time) {
 		l.host.Tick(now)
 		if landed {
+			l.notBefore = time.Now().Add(min(time.Until(l.pacedUntil), time.Since(l.commitBegan)))
 			l.host.Committed()
 		}
 		for _, event := range events {
@@ -219,7 +223,7 @@ func (l *loop) turn(landed bool, events []Event) error {
 		effects = l.host.Effects()
 	})
 	if len(changes) > 0 {
-		l.notBefore = time.Now().Add(pace(changes))
+		l.pacedUntil, l.commitBegan = time.Now().Add(pace(changes)), time.Now()
 		l.commits <- changes
 	}
 	l.Effects(effects)

@@ -37,6 +37,7 @@ type gated struct {
 	armed    atomic.Bool
 	arrived  chan []kv.Write
 	verdicts chan error
+	takes    atomic.Int64 // nanoseconds
 }
 
 func (g *gated) Commit(changes []kv.Change) error {
@@ -46,6 +47,7 @@ func (g *gated) Commit(changes []kv.Change) error {
 			return err
 		}
 	}
+	time.Sleep(time.Duration(g.takes.Load()))
 	return g.Volumes.Commit(changes)
 }
 
@@ -146,16 +148,25 @@ func TestOnlyALargeCommitPutsOffTheNext(t *testing.T) {
 		r := newRig(t)
 		r.store.armed.Store(false)
 		defer r.Stop()
-		for starts, want := range map[int]time.Duration{1: 0, 2: 0, 500: maxPace} {
+		for _, c := range []struct {
+			starts      int
+			takes, want time.Duration
+		}{
+			{1, 3 * time.Millisecond, 0},
+			{500, time.Millisecond, time.Millisecond},
+			{500, 7 * time.Millisecond, maxPace - 7*time.Millisecond},
+			{500, 2 * maxPace, 0},
+		} {
+			r.store.takes.Store(int64(c.takes))
 			testbed.Must(t, r.Do(t.Context(), 1, func(e *engine.Engine) {
-				for range starts {
+				for range c.starts {
 					r.start(e)
 				}
 			}))
 			began := time.Now()
 			testbed.Must(t, r.Do(t.Context(), 1, r.start))
-			if waited := time.Since(began); waited != want {
-				t.Errorf("after %d starts the next waited %v, want %v", starts, waited, want)
+			if waited := time.Since(began) - c.takes; waited != c.want {
+				t.Errorf("after %d starts in a commit of %v the next waited %v, want %v", c.starts, c.takes, waited, c.want)
 			}
 		}
 	})
