@@ -368,3 +368,36 @@ func startSteadily(t *testing.T, clients ...*api.Client) (stop func(), started <
 	}()
 	return func() { close(stopped) }, result
 }
+
+// The simulator hardly ever has a join on a seat that knows nothing else of its instance.
+func TestARemovalEndsABranchWhoseJoinIsAwayFromTheOuterOne(t *testing.T) {
+	c := newCluster(t)
+	a := c.add("a", "work")
+	c.add("b", "book")
+	gone := c.addWith(offBackbone, "gone", "slow")
+	a.load("deploy", `
+process "nested" {
+  parallel "outer" {
+    branch "near" {
+      step "work" { service = "work" }
+    }
+    branch "far" {
+      step "book" { service = "book" }
+      parallel "inner" {
+        branch "quick" {
+          step "again" { service = "book" }
+        }
+        branch "slow" {
+          step "slow" { service = "slow" }
+        }
+      }
+    }
+  }
+}`)
+	c.hold("slow")
+	id := a.start("nested", "{}")
+	c.await("slow", 1)
+	gone.Kill()
+	a.osiris("peer", "remove", "gone", "--yes")
+	a.ends(id, api.Lost)
+}

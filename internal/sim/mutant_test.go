@@ -55,7 +55,7 @@ var mutants = []mutant{
 	{"skip the first round of an inquiry", "engine/inquiry.go",
 		"e.canvass(question{Losses: slices.Clone(e.losses)},", "map[bool]func(question, func([]*answer)){false: e.canvass,\n" +
 			"true: func(_ question, done func([]*answer)) { done(nil) }}[ON](question{Losses: slices.Clone(e.losses)},"},
-	{"leave the joins out of an inquiry", "engine/inquiry.go", "key[:1] == tableJoins ||", "key[:1] == tableJoins && !ON ||"},
+	{"leave the joins out of an inquiry", "engine/inquiry.go", "key[:1] == tableJoins ||", "key[:1] == tableJoins && !ON || !(key[:1] == tableJoins && ON) &&"},
 	{"take a branch for lost by any of its hops", "engine/inquiry.go", "cmp.Compare(b.Hop, a.Hop)", "cmp.Compare(b.Hop, a.Hop)*map[bool]int{false: 1, true: -1}[ON]"},
 	{"drop an orphan without undoing it", "engine/loss.go", "if w.Token.Maroon(loss) {", "if w.Token.Maroon(loss) && !ON {"},
 	{"count answers against retiring", "engine/round.go", "if key[:1] != tableOutbox ||", "if ON || key[:1] != tableOutbox ||"},
