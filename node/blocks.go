@@ -10,6 +10,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/data"
 	"github.com/osiris-hdb/osiris/internal/service"
 	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/internal/trigger"
@@ -18,18 +19,23 @@ import (
 
 // blocks is a change to what a peer has registered, by name. A nil entry removes one.
 type blocks struct {
-	services map[string]*service.Service
-	triggers map[string]*trigger.Trigger
-	warnings []string
+	services  map[string]*service.Service
+	triggers  map[string]*trigger.Trigger
+	databases map[string]*data.Source
+	warnings  []string
 }
 
 // decodeBlocks returns what files register, once this peer has checked it.
 func decodeBlocks(files []*source.File) (blocks, error) {
-	b := blocks{services: map[string]*service.Service{}, triggers: map[string]*trigger.Trigger{}}
+	b := blocks{services: map[string]*service.Service{}, triggers: map[string]*trigger.Trigger{}, databases: map[string]*data.Source{}}
 	services, diagnostics := service.Decode(files)
 	triggers, more := trigger.Decode(files)
-	if err := source.AsError(append(diagnostics, more...), files); err != nil {
+	databases, ofDatabases := data.Decode(files)
+	if err := source.AsError(slices.Concat(diagnostics, more, ofDatabases), files); err != nil {
 		return b, err
+	}
+	for _, s := range databases {
+		b.databases[s.Name] = s
 	}
 	for _, s := range services {
 		b.services[s.Offer.Service] = s
@@ -98,9 +104,9 @@ func (s *shelf[T]) load(tx *bbolt.Tx) error {
 	if bucket == nil {
 		return nil
 	}
-	return bucket.ForEach(func(name, data []byte) error {
+	return bucket.ForEach(func(name, encoded []byte) error {
 		var stored source.Stored
-		if err := wire.Decode(data, &stored); err != nil {
+		if err := wire.Decode(encoded, &stored); err != nil {
 			return err
 		}
 		block, err := source.Load(stored, s.decode)

@@ -155,7 +155,7 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	p.tasks.Go(p.sweepForever)
 	p.tasks.Go(p.fireForever)
 	p.tasks.Go(p.items.Run)
-	for _, warning := range append(p.prepareTriggers(ctx, configured), p.unknownServiceRoles(configured)...) {
+	for _, warning := range slices.Concat(p.databaseWarnings(ctx, configured), p.prepareTriggers(ctx, configured), p.unknownServiceRoles(configured)) {
 		p.log.Warn(warning)
 	}
 	p.startSources()

@@ -15,6 +15,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/call"
+	"github.com/osiris-hdb/osiris/internal/data"
 	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/engine"
 	"github.com/osiris-hdb/osiris/internal/seats"
@@ -23,15 +24,20 @@ import (
 	"github.com/osiris-hdb/osiris/internal/trigger"
 )
 
-const servicesBucket, triggersBucket = "node/services", "node/triggers"
+const (
+	servicesBucket  = "node/services"
+	triggersBucket  = "node/triggers"
+	databasesBucket = "node/sources"
+)
 
-// registry holds this peer's services and triggers. Those from files are kept in the store.
+// registry holds this peer's services, triggers and source blocks. Those from files are kept in the store.
 type registry struct {
-	peer     *peer
-	changing sync.Mutex // keeps the store, the engine and the cluster in the same order
-	services shelf[service.Service]
-	triggers shelf[trigger.Trigger]
-	builtins map[string]*service.Service
+	peer      *peer
+	changing  sync.Mutex // keeps the store, the engine and the cluster in the same order
+	services  shelf[service.Service]
+	triggers  shelf[trigger.Trigger]
+	databases shelf[data.Source]
+	builtins  map[string]*service.Service
 }
 
 // open loads the stored blocks, and adds those that the peer is started with.
@@ -43,19 +49,33 @@ func (r *registry) open(p *peer, configured blocks) error {
 	r.triggers = shelf[trigger.Trigger]{
 		bucket: triggersBucket, decode: trigger.Decode, stored: func(t *trigger.Trigger) *source.Stored { return &t.Stored },
 	}
-	load := func(tx *bbolt.Tx) error { return errors.Join(r.services.load(tx), r.triggers.load(tx)) }
+	r.databases = shelf[data.Source]{
+		bucket: databasesBucket, decode: data.Decode, stored: func(s *data.Source) *source.Stored { return &s.Stored },
+	}
+	load := func(tx *bbolt.Tx) error {
+		return errors.Join(r.services.load(tx), r.triggers.load(tx), r.databases.load(tx))
+	}
 	if err := datadir.Load(p.db, "a registered block", load); err != nil {
 		return err
 	}
+	p.onClose(r.closeDatabases)
+	r.connectStatements(blocks{services: *r.services.held.Load()})
 	return r.store(configured)
 }
 
 func (r *registry) store(change blocks) error {
+	r.connectStatements(change)
+	before := r.databases.sorted()
 	err := r.peer.db.Update(func(tx *bbolt.Tx) error {
-		return errors.Join(r.services.write(tx, change.services), r.triggers.write(tx, change.triggers))
+		return errors.Join(r.services.write(tx, change.services), r.triggers.write(tx, change.triggers), r.databases.write(tx, change.databases))
 	})
 	if err != nil {
 		return datadir.Explain(r.peer.config.DataDir, fmt.Errorf("store the registered blocks: %w", err))
+	}
+	for _, s := range before {
+		if r.databases.get(s.Name) != s {
+			s.Close()
+		}
 	}
 	return nil
 }
@@ -68,7 +88,7 @@ func (r *registry) service(name string) *service.Service {
 // provided returns the blocks as the seats take them.
 func (r *registry) provided() (services []engine.Service, triggers []engine.Trigger) {
 	for _, s := range slices.AppendSeq(r.services.sorted(), maps.Values(r.builtins)) {
-		services = append(services, engine.Service{Name: s.Offer.Service, Concurrency: s.Offer.Concurrency, Interval: s.Interval, Allow: s.Offer.Allow})
+		services = append(services, engine.Service{Name: s.Offer.Service, Concurrency: s.Offer.Concurrency, Interval: s.Interval, Allow: r.allowOf(s)})
 	}
 	for _, t := range r.triggers.sorted() {
 		trigger := t.Trigger
@@ -83,10 +103,13 @@ func (r *registry) publish(ctx context.Context) error {
 	if r.peer.leaving() {
 		return r.peer.repo.Offer(ctx, nil)
 	}
+	if err := r.offerDatabases(ctx); err != nil {
+		return err
+	}
 	var offers []call.Offer
 	for _, s := range r.services.sorted() {
 		offer := s.Offer
-		offer.Labels = map[string]string{}
+		offer.Labels, offer.Allow = map[string]string{}, r.allowOf(s)
 		maps.Copy(offer.Labels, r.peer.config.Labels)
 		maps.Copy(offer.Labels, s.Offer.Labels)
 		offers = append(offers, offer)
@@ -110,7 +133,7 @@ func (r *registry) change(change blocks) error {
 	if err := p.do(p.life, p.plainSeat(), func(*engine.Engine) {}); err != nil && !p.leaving() {
 		return err
 	}
-	if err := r.subscribeTriggers(p.life); err != nil || len(change.services) == 0 {
+	if err := r.subscribeTriggers(p.life); err != nil || len(change.services)+len(change.databases) == 0 {
 		return err
 	}
 	return r.publish(p.life)
@@ -128,30 +151,47 @@ func (p *peer) Register(ctx context.Context, files []api.File) (api.Registered, 
 	if err != nil {
 		return api.Registered{}, invalid(err)
 	}
-	if len(added.services)+len(added.triggers) == 0 {
-		return api.Registered{}, api.Errorf(api.CodeInvalid, "there is no service or trigger block to register; processes go to `osiris deploy`")
+	if len(added.services)+len(added.triggers)+len(added.databases) == 0 {
+		return api.Registered{}, api.Errorf(api.CodeInvalid, "there is no service, trigger or source block to register; processes go to `osiris deploy`")
 	}
 	for _, t := range added.triggers {
 		t.Stored.By = access.From(ctx)
 	}
 	return api.Registered{
 		Services: slices.Sorted(maps.Keys(added.services)), Triggers: slices.Sorted(maps.Keys(added.triggers)),
-		Warnings: append(p.prepareTriggers(ctx, added), p.unknownServiceRoles(added)...),
+		Sources:  slices.Sorted(maps.Keys(added.databases)),
+		Warnings: slices.Concat(p.databaseWarnings(ctx, added), p.prepareTriggers(ctx, added), p.unknownServiceRoles(added)),
 	}, p.registry.change(added)
 }
 
-// Unregister takes NAME, or service:NAME and trigger:NAME to choose between two of one name.
+// Unregister takes NAME, or such as service:NAME to choose between blocks of one name.
 func (p *peer) Unregister(_ context.Context, given string) error {
 	r := &p.registry
-	serviceName, triggerName := strings.TrimPrefix(given, "service:"), strings.TrimPrefix(given, "trigger:")
-	switch isService, isTrigger := r.services.get(serviceName) != nil, r.triggers.get(triggerName) != nil; {
-	case isService && isTrigger:
-		return api.Errorf(api.CodeConflict, "%q names both a service and a trigger; unregister service:%[1]s or trigger:%[1]s", given)
-	case isService:
-		return r.change(blocks{services: map[string]*service.Service{serviceName: nil}})
-	case isTrigger:
-		return r.change(blocks{triggers: map[string]*trigger.Trigger{triggerName: nil}})
+	var types []string
+	var removal blocks
+	found := func(blockType string, names []string) (string, bool) {
+		name := strings.TrimPrefix(given, blockType+":")
+		if !slices.Contains(names, name) {
+			return "", false
+		}
+		types = append(types, blockType)
+		return name, true
 	}
-	return api.Errorf(api.CodeNotFound, "the peer %s has no service or trigger %q; `osiris services` and `osiris triggers` list them.%s",
-		p.repo.Self().Name, given, source.DidYouMean(given, append(r.services.names(), r.triggers.names()...)))
+	if name, ok := found("service", r.services.names()); ok {
+		removal.services = map[string]*service.Service{name: nil}
+	}
+	if name, ok := found("trigger", r.triggers.names()); ok {
+		removal.triggers = map[string]*trigger.Trigger{name: nil}
+	}
+	if name, ok := found("source", r.databases.names()); ok {
+		removal.databases = map[string]*data.Source{name: nil}
+	}
+	switch len(types) {
+	case 0:
+		return api.Errorf(api.CodeNotFound, "the peer %s has no service or trigger %q, nor such a source; `osiris services`, `osiris triggers` and `osiris sources` list them.%s",
+			p.repo.Self().Name, given, source.DidYouMean(given, slices.Concat(r.services.names(), r.triggers.names(), r.databases.names())))
+	case 1:
+		return r.change(removal)
+	}
+	return api.Errorf(api.CodeConflict, "%q names both a %s and a %s; unregister %[2]s:%[1]s or %[3]s:%[1]s", given, types[0], types[1])
 }

@@ -60,6 +60,8 @@ func (r *restoration) revise(bucket string, volume kv.Volume, w kv.Write) (kv.Wr
 		r.result.Services = append(r.result.Services, w.Key)
 	case bucket == triggersBucket:
 		r.result.Triggers = append(r.result.Triggers, w.Key)
+	case bucket == databasesBucket:
+		r.result.Sources = append(r.result.Sources, w.Key)
 	case r.onlyBlocks:
 		return kv.Write{}, nil
 	case bucket == "":

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/data"
 	"github.com/osiris-hdb/osiris/internal/graph"
 	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/service"
@@ -37,7 +38,8 @@ func (p *peer) Validate(ctx context.Context, given api.File) (api.Validation, er
 	plans, ofProcesses := process.Compile(files)
 	_, ofServices := service.Decode(files)
 	_, ofTriggers := trigger.Decode(files)
-	diags = slices.Concat(diags, ofProcesses, ofServices, ofTriggers)
+	_, ofSources := data.Decode(files)
+	diags = slices.Concat(diags, ofProcesses, ofServices, ofTriggers, ofSources)
 
 	written := map[string]*hclsyntax.Block{}
 	for _, block := range slices.Backward(file.Blocks("process")) { // of two with one name, the first is compiled

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -39,10 +40,24 @@ func newDevCluster(p project, size int, logger hclog.Logger) *devCluster {
 	for _, s := range p.services {
 		names = append(names, s.Offer.Service)
 	}
+	// A source is on one peer, or it would answer a query twice. That is the first, with the services that use it.
+	var onFirst []string
+	for _, s := range p.services {
+		if s.SQL != nil {
+			onFirst = append(onFirst, s.Offer.Service)
+		}
+	}
 	c := &devCluster{logger: logger}
 	for i, share := range spread.Services(names, p.processes, size) {
-		peer := &devPeer{name: string(rune('a' + i)), services: share}
+		share = slices.DeleteFunc(share, func(name string) bool { return slices.Contains(onFirst, name) })
 		var blocks []source.Stored
+		if i == 0 {
+			share = append(share, onFirst...)
+			for _, s := range p.sources {
+				blocks = append(blocks, s.Stored)
+			}
+		}
+		peer := &devPeer{name: string(rune('a' + i)), services: share}
 		for _, s := range p.services {
 			if slices.Contains(share, s.Offer.Service) {
 				blocks = append(blocks, s.Stored)
@@ -53,6 +68,7 @@ func newDevCluster(p project, size int, logger hclog.Logger) *devCluster {
 				peer.triggers = append(peer.triggers, t.Stored)
 			}
 		}
+		slices.SortStableFunc(blocks, func(a, b source.Stored) int { return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line) })
 		peer.files = excerpts(blocks)
 		c.peers = append(c.peers, peer)
 	}

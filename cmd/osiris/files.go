@@ -8,6 +8,7 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cli/render"
+	"github.com/osiris-hdb/osiris/internal/data"
 	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/service"
 	"github.com/osiris-hdb/osiris/internal/source"
@@ -45,6 +46,7 @@ type project struct {
 	processes []*plan.Process
 	services  []*service.Service
 	triggers  []*trigger.Trigger
+	sources   []*data.Source
 	warnings  hcl.Diagnostics
 }
 
@@ -56,12 +58,13 @@ func readProject(paths []string) (project, error) {
 	processes, diags := process.Compile(files)
 	services, more := service.Decode(files)
 	triggers, yetMore := trigger.Decode(files)
-	diags = slices.Concat(diags, more, yetMore)
+	sources, ofSources := data.Decode(files)
+	diags = slices.Concat(diags, more, yetMore, ofSources)
 	for _, file := range files {
 		_, wrong := checkSettings(file)
 		diags = append(diags, wrong...)
 	}
-	return project{files, processes, services, triggers, diags}, source.AsError(diags, files)
+	return project{files, processes, services, triggers, sources, diags}, source.AsError(diags, files)
 }
 
 func (p project) showWarnings(log render.Printer) {

@@ -1,21 +1,26 @@
 package main
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/osiris-hdb/osiris/internal/data"
 	"github.com/osiris-hdb/osiris/internal/service"
 	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/internal/trigger"
 )
 
+// registeredTypes are those of the blocks that stay on one peer.
+var registeredTypes = []string{"service", "trigger", "source"}
+
 func (a *app) registerCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "register PATH...",
-		Short: "Give this peer the files' services and triggers",
-		Long: `Register the service and trigger blocks of files, or of folders of *.hcl, on this peer. The peer
-keeps them across restarts. A block replaces an earlier one of the same type and name.`,
+		Short: "Give this peer the files' services, triggers and sources",
+		Long: `Register the service, trigger and source blocks of files, or of folders of *.hcl, on this peer. The
+peer keeps them across restarts. A block replaces an earlier one of the same type and name.`,
 		Example: "  osiris register services.hcl",
 		Args:    takes("PATH..."),
 		RunE: func(command *cobra.Command, paths []string) error {
@@ -25,24 +30,28 @@ keeps them across restarts. A block replaces an earlier one of the same type and
 			}
 			services, diags := service.Decode(files)
 			triggers, more := trigger.Decode(files)
-			diags = append(diags, more...)
+			sources, ofSources := data.Decode(files)
+			diags = slices.Concat(diags, more, ofSources)
 			if err := source.AsError(diags, files); err != nil {
 				return err
 			}
 			project{files: files, warnings: diags}.showWarnings(a.log)
-			if len(services)+len(triggers) == 0 {
-				return usagef("there is no service or trigger block in %s", strings.Join(paths, ", "))
+			if len(services)+len(triggers)+len(sources) == 0 {
+				return usagef("there is no service, trigger or source block in %s", strings.Join(paths, ", "))
 			}
 			client, err := a.connect(command.Context())
 			if err != nil {
 				return err
 			}
-			registered, err := client.Register(command.Context(), holding(files, "service", "trigger"))
+			registered, err := client.Register(command.Context(), holding(files, registeredTypes...))
 			if err != nil {
 				return err
 			}
 			a.warnOf(registered.Warnings)
 			return a.show(registered, func() {
+				for _, name := range registered.Sources {
+					a.out.Linef("Registered source %s", name)
+				}
 				for _, name := range registered.Services {
 					a.out.Linef("Registered %s", name)
 				}

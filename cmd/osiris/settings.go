@@ -71,7 +71,7 @@ func (a *app) applySettings(up *cobra.Command, paths *[]string) (settings.Outcom
 	}
 	if file == nil {
 		outcome.Warnings = append(outcome.Warnings, unusedSettings(*paths)...)
-	} else if len(holding([]*source.File{file}, "service", "trigger")) > 0 {
+	} else if len(holding([]*source.File{file}, registeredTypes...)) > 0 {
 		*paths = append(*paths, file.Name)
 	}
 	return outcome, nil

@@ -11,9 +11,9 @@ import (
 func (a *app) unregisterCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "unregister NAME",
-		Short: "Take a service or a trigger off this peer",
-		Long: `Take a service or a trigger off this peer. If one of each has the name, write service:NAME or
-trigger:NAME.
+		Short: "Take a service, a trigger or a source off this peer",
+		Long: `Take a service, a trigger or a source off this peer. If several have the name, write service:NAME,
+trigger:NAME or source:NAME.
 
 Calls that are queued here move to other providers. A trigger loses its position, and its events
 that wait are kept.`,

@@ -56,6 +56,7 @@ type Provider struct {
 type Registered struct {
 	Services []string `json:"services" doc:"The names of the files' services."`
 	Triggers []string `json:"triggers" doc:"The names of the files' triggers."`
+	Sources  []string `json:"sources" doc:"The names of the files' sources."`
 	Warnings []string `json:"warnings" doc:"What may not work as meant, such as a trigger whose process is missing."`
 }
 

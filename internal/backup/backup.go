@@ -31,6 +31,7 @@ type Restored struct {
 	Processes []string `json:"processes"`
 	Services  []string `json:"services"`
 	Triggers  []string `json:"triggers"`
+	Sources   []string `json:"sources,omitempty"`
 	Finished  int      `json:"finished"` // instances
 	Resumed   int      `json:"resumed"`
 	Lost      int      `json:"lost"`

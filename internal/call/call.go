@@ -4,6 +4,8 @@ package call
 import (
 	"encoding/json"
 	"time"
+
+	"github.com/osiris-hdb/osiris/internal/access"
 )
 
 // Request is one attempt at a service.
@@ -18,7 +20,8 @@ type Request struct {
 	Input    json.RawMessage
 	Timeout  time.Duration // 0: the service's own
 
-	Root string // the first ancestor that awaits the instance, if any does
+	By   *access.Caller // whom it is checked for
+	Root string         // the first ancestor that awaits the instance, if any does
 	// Traceparent is the W3C trace context for the service, if there is one. The engine gives that of whoever
 	// started the instance, and a peer that traces puts the attempt's own in its place.
 	Traceparent string

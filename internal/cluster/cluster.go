@@ -97,6 +97,7 @@ type Repo interface {
 	Peers(ctx context.Context) (api.Peers, error)
 	Invite(ctx context.Context, ttl time.Duration) (api.Ticket, error)
 	Access
+	SourceDirectory
 
 	// Offer replaces this peer's registrations, and with them its implicit subscriptions. It returns
 	// once it has their snapshots and reachable subscribers have the change, or has given up on those.

@@ -267,7 +267,7 @@ func (e *Engine) launch(r *run) {
 	e.effects.Runs = append(e.effects.Runs, Run{ID: r.id, Request: call.Request{
 		Service: c.Service, Key: c.Key, Undoes: c.Undoes, Instance: r.Token.Instance, Step: c.Step,
 		Peer: e.peer, Attempt: c.Made + 1, Input: c.Input, Timeout: c.Timeout,
-		Root: r.Token.Lineage.Root, Traceparent: r.Token.Traceparent,
+		By: r.Token.Authority(), Root: r.Token.Lineage.Root, Traceparent: r.Token.Traceparent,
 	}})
 }
 

@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"runtime"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -23,7 +24,7 @@ func Decode(files []*source.File) ([]*Service, hcl.Diagnostics) {
 
 var serviceSchema = source.Schema{
 	Optional: []string{"concurrency", "timeout", "rate", "labels", "cost", "allow"},
-	Single:   []string{"exec", "http"},
+	Single:   []string{"exec", "http", "sql"},
 }
 
 // decoder decodes one service block.
@@ -59,13 +60,18 @@ func (d *decoder) service(block *hclsyntax.Block) *Service {
 	if endpoint != nil {
 		s.Runner = &scoped{d.file.Dir, d.http(endpoint.Body, s.Offer.Concurrency).run}
 	}
-	switch {
-	case program != nil && endpoint != nil:
-		d.errorf(endpoint.TypeRange, "Conflicting blocks",
-			"A service has an exec block or an http block, not both. The exec block is at %s.", source.Position(program.TypeRange))
+	statement := source.Child(body, "sql")
+	if statement != nil {
+		s.SQL = d.sql(statement.Body)
+		s.Runner = &scoped{d.file.Dir, s.SQL.run}
+	}
+	switch ways := slices.DeleteFunc([]*hclsyntax.Block{program, endpoint, statement}, func(b *hclsyntax.Block) bool { return b == nil }); {
+	case len(ways) > 1:
+		d.errorf(ways[1].TypeRange, "Conflicting blocks",
+			"A service has either the %s block or the %s block, not both. The %[1]s block is at %[3]s.", ways[0].Type, ways[1].Type, source.Position(ways[0].TypeRange))
 	case s.Runner == nil && len(body.Blocks) == 0:
 		d.errorf(block.DefRange(), "Missing block",
-			`A service needs a block that says how to run it: exec { command = [...] } or http { url = "..." }.`)
+			`A service needs a block that says how to run it: exec { command = [...] }, http { url = "..." } or sql { ... }.`)
 	}
 	return s
 }

@@ -1,4 +1,4 @@
-// Package service runs what a peer provides: programs, HTTP endpoints and Go functions. It turns each attempt
+// Package service runs what a peer provides: programs, HTTP endpoints, SQL and Go functions. It turns each attempt
 // into a call.Outcome; queueing, limits and retries belong to the engine.
 //
 // The message of an outcome is stored and shown on other peers, so it never holds a URL's path or query, a
@@ -32,6 +32,7 @@ type Service struct {
 	Timeout  time.Duration // of one attempt, unless the request has its own
 	Interval time.Duration // the least time between starts; the engine enforces it, and Offer.Concurrency
 	Runner   Runner
+	SQL      *Statement    // nil unless it runs one
 	Stored   source.Stored // zero for a Go function
 }
 

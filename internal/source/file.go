@@ -24,9 +24,9 @@ type File struct {
 }
 
 var topLevel = Schema{
-	Blocks:      []string{"process", "service", "trigger", "test"},
+	Blocks:      []string{"process", "service", "trigger", "source", "test"},
 	Single:      []string{"peer"},
-	Unavailable: []string{"source", "view"},
+	Unavailable: []string{"view"},
 }
 
 // Parse always returns a File. Its Body is empty if the syntax is wrong.

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 
@@ -17,6 +18,7 @@ import (
 const (
 	peerIRI    = "osiris://peers/"
 	serviceIRI = "osiris://services/"
+	sourceIRI  = "osiris://sources/"
 	processIRI = "osiris://processes/"
 )
 
@@ -74,6 +76,29 @@ func (r listedRoster) listService(name string, offers []record.Record) rdf.Sourc
 		return rdf.Source{}
 	}
 	return rdf.Source{Resources: []*rdf.Resource{listed("Service", serviceIRI, name, list("providers", peerIRI, providers), list("labels", "", labels))}}
+}
+
+// listSources makes one resource of all the sources with a name.
+func (r listedRoster) listSources(lists []record.Record) (source rdf.Source) {
+	type merged struct{ peers, drivers, topics []string }
+	byName := map[string]merged{}
+	for _, rec := range lists {
+		var offered schema.SourceList
+		if m, member := r.Find(rec.Owner); member && wire.Decode(rec.Value, &offered) == nil {
+			for _, offer := range offered.Sources {
+				s := byName[offer.Name]
+				byName[offer.Name] = merged{append(s.peers, m.Name), append(s.drivers, offer.Driver), append(s.topics, offer.Topics...)}
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		s := byName[name]
+		driver := list("driver", "", s.drivers)
+		driver.List = len(driver.Values) > 1
+		source.Resources = append(source.Resources,
+			listed("Source", sourceIRI, name, driver, list("peers", peerIRI, s.peers), list("topics", "", s.topics)))
+	}
+	return source
 }
 
 func listProcess(definition record.Record) rdf.Source {

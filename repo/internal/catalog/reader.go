@@ -66,17 +66,8 @@ func (r *reader) readPublic(topic string) {
 	case schema.ProvidersTopics:
 		r.graph.Set(topic, r.roster.listService(name, r.list(topic, schema.OfferClass)))
 	case schema.RosterTopic:
-		rec, _ := r.replica.Get(schema.RosterID)
-		if rec.Version == r.roster.version {
-			return
-		}
-		r.roster = readRoster(rec)
-		r.graph.Set(topic, r.roster.listPeers())
-		for _, other := range r.replica.Topics() {
-			if strings.HasPrefix(other, schema.ProvidersTopics) {
-				r.readPublic(other) // an offer may have come ahead of its peer
-			}
-		}
+		r.readPeers()
+		r.graph.Set(topic+"/sources", r.roster.listSources(r.list(topic, schema.SourcesClass)))
 	}
 }
 
@@ -87,4 +78,18 @@ func (r *reader) list(topic string, class record.Class) (records []record.Record
 		}
 	}
 	return records
+}
+
+func (r *reader) readPeers() {
+	rec, _ := r.replica.Get(schema.RosterID)
+	if rec.Version == r.roster.version {
+		return
+	}
+	r.roster = readRoster(rec)
+	r.graph.Set(schema.RosterTopic, r.roster.listPeers())
+	for _, other := range r.replica.Topics() {
+		if strings.HasPrefix(other, schema.ProvidersTopics) {
+			r.readPublic(other) // an offer may have come ahead of its peer
+		}
+	}
 }

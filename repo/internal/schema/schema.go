@@ -8,6 +8,7 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/call"
+	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/record"
 	"github.com/osiris-hdb/osiris/internal/transport"
@@ -35,6 +36,7 @@ const (
 // The records that a peer owns.
 const (
 	AddressClass   record.Class = "address"   // an AddressList
+	SourcesClass   record.Class = "sources"   // a SourceList
 	OfferClass     record.Class = "offer"     // a call.Offer
 	LoadClass      record.Class = "load"      // a Report
 	SuspicionClass record.Class = "suspicion" // a Suspicion; the key is the seat
@@ -49,6 +51,11 @@ var DirectoryID = record.ID{Class: DirectoryClass, Topic: RosterTopic}
 // AddressID names the addresses of a member that has moved since it joined.
 func AddressID(owner transport.PeerID) record.ID {
 	return record.ID{Class: AddressClass, Topic: RosterTopic, Owner: owner}
+}
+
+// SourcesID names a member's sources. Every member holds them, so that a query can name the missing with no backbone in reach.
+func SourcesID(owner transport.PeerID) record.ID {
+	return record.ID{Class: SourcesClass, Topic: RosterTopic, Owner: owner}
 }
 
 // DefinitionID names the current version of a process.
@@ -94,6 +101,11 @@ func DecodeDeployment(value []byte) (d Deployment, p *plan.Process, err error) {
 // AddressList is where a member listens.
 type AddressList struct {
 	Addrs []string `cbor:"1,keyasint,omitempty"`
+}
+
+// SourceList is the databases that a member reaches.
+type SourceList struct {
+	Sources []cluster.SourceOffer `cbor:"1,keyasint,omitempty"`
 }
 
 // Report is a provider's load, and its sign of life.

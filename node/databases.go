@@ -1,0 +1,92 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/osiris-hdb/osiris/internal/access"
+	"github.com/osiris-hdb/osiris/internal/cluster"
+	"github.com/osiris-hdb/osiris/internal/data"
+	"github.com/osiris-hdb/osiris/internal/service"
+)
+
+// pingTime is how long a database may take to answer before it is reported as out of reach.
+const pingTime = 2 * time.Second
+
+// offerDatabases tells the cluster which source blocks this peer has.
+func (r *registry) offerDatabases(ctx context.Context) error {
+	var offers []cluster.SourceOffer
+	for _, s := range r.databases.sorted() {
+		offers = append(offers, cluster.SourceOffer{Name: s.Name, Driver: string(s.Driver), Topics: s.Topics, Allow: s.Allow})
+	}
+	return r.peer.repo.OfferSources(ctx, offers)
+}
+
+// connectStatements lets the sql services find their sources, which may come and go after them.
+func (r *registry) connectStatements(change blocks) {
+	for _, s := range change.services {
+		if s != nil && s.SQL != nil {
+			s.SQL.Find = r.databases.get
+		}
+	}
+}
+
+// allowOf returns whom a service's calls are routed here for. A sql service checks its source's roles too when it runs.
+func (r *registry) allowOf(s *service.Service) access.Allow {
+	if s.SQL != nil && s.Offer.Allow == nil {
+		if from := r.databases.get(s.SQL.Source); from != nil {
+			return from.Allow
+		}
+	}
+	return s.Offer.Allow
+}
+
+func (r *registry) closeDatabases() error {
+	for _, s := range r.databases.sorted() {
+		s.Close()
+	}
+	return nil
+}
+
+// pingAll returns, by name, why those of the sources that cannot be used cannot.
+func pingAll(ctx context.Context, sources []*data.Source) map[string]string {
+	ctx, cancel := context.WithTimeout(ctx, pingTime)
+	defer cancel()
+	var (
+		mu      sync.Mutex
+		pinging sync.WaitGroup
+	)
+	problems := map[string]string{}
+	for _, s := range sources {
+		pinging.Go(func() {
+			if err := s.Ping(ctx); err != nil {
+				mu.Lock()
+				defer mu.Unlock()
+				problems[s.Name] = err.Error()
+			}
+		})
+	}
+	pinging.Wait()
+	return problems
+}
+
+// databaseWarnings are about the sources and sql services that are being registered. A database may be down for now.
+func (p *peer) databaseWarnings(ctx context.Context, added blocks) (warnings []string) {
+	problems := pingAll(ctx, slices.Collect(maps.Values(added.databases)))
+	for _, name := range slices.Sorted(maps.Keys(added.databases)) {
+		if problem := problems[name]; problem != "" {
+			warnings = append(warnings, fmt.Sprintf("the source %q cannot be used for now: %s", name, problem))
+		}
+		warnings = append(warnings, p.unknownRoles(fmt.Sprintf("the source %q", name), added.databases[name].Allow)...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(added.services)) {
+		if st := added.services[name].SQL; st != nil && added.databases[st.Source] == nil && p.registry.databases.get(st.Source) == nil {
+			warnings = append(warnings, fmt.Sprintf("the service %q cannot run until the source %q is registered on this peer", name, st.Source))
+		}
+	}
+	return warnings
+}
