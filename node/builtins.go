@@ -26,6 +26,7 @@ func (p *peer) builtinFunctions() map[string]builtin {
 		"osiris.item.get":       p.callItemGet,
 		"osiris.item.put":       p.callItemPut,
 		"osiris.item.revoke":    p.callItemRevoke,
+		"osiris.query":          p.callQuery,
 	}
 }
 

@@ -5,17 +5,16 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
-	"time"
 
 	"github.com/osiris-hdb/osiris/internal/access"
 	"github.com/osiris-hdb/osiris/internal/cluster"
-	"github.com/osiris-hdb/osiris/internal/data"
+	"github.com/osiris-hdb/osiris/internal/query"
 	"github.com/osiris-hdb/osiris/internal/service"
 )
 
-// pingTime is how long a database may take to answer before it is reported as out of reach.
-const pingTime = 2 * time.Second
+func (p *peer) openDatabases() {
+	p.Databases = query.New(query.Config{Life: p.life, Host: p.host, Directory: p.repo, Own: p.registry.databases.sorted})
+}
 
 // offerDatabases tells the cluster which source blocks this peer has.
 func (r *registry) offerDatabases(ctx context.Context) error {
@@ -52,31 +51,9 @@ func (r *registry) closeDatabases() error {
 	return nil
 }
 
-// pingAll returns, by name, why those of the sources that cannot be used cannot.
-func pingAll(ctx context.Context, sources []*data.Source) map[string]string {
-	ctx, cancel := context.WithTimeout(ctx, pingTime)
-	defer cancel()
-	var (
-		mu      sync.Mutex
-		pinging sync.WaitGroup
-	)
-	problems := map[string]string{}
-	for _, s := range sources {
-		pinging.Go(func() {
-			if err := s.Ping(ctx); err != nil {
-				mu.Lock()
-				defer mu.Unlock()
-				problems[s.Name] = err.Error()
-			}
-		})
-	}
-	pinging.Wait()
-	return problems
-}
-
 // databaseWarnings are about the sources and sql services that are being registered. A database may be down for now.
 func (p *peer) databaseWarnings(ctx context.Context, added blocks) (warnings []string) {
-	problems := pingAll(ctx, slices.Collect(maps.Values(added.databases)))
+	problems := query.Ping(ctx, slices.Collect(maps.Values(added.databases)))
 	for _, name := range slices.Sorted(maps.Keys(added.databases)) {
 		if problem := problems[name]; problem != "" {
 			warnings = append(warnings, fmt.Sprintf("the source %q cannot be used for now: %s", name, problem))

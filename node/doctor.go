@@ -34,11 +34,12 @@ func (p *peer) Doctor(ctx context.Context) (api.Diagnosis, error) {
 		mu     sync.Mutex
 		asking sync.WaitGroup
 		roster api.Peers
-		errs   [3]error
+		errs   [4]error
 	)
 	asking.Go(func() { roster, errs[0] = p.repo.Peers(exam) })
 	asking.Go(func() { e.Processes, errs[1] = p.repo.Processes(exam) })
 	asking.Go(func() { e.Services, errs[2] = p.repo.Services(exam) })
+	asking.Go(func() { e.Sources, errs[3] = p.Sources(exam) })
 	for _, member := range p.repo.Members() {
 		asking.Go(func() {
 			if checkup, err := p.examine(exam, member.ID); err == nil {

@@ -64,6 +64,7 @@ func TestTheAPIDoesAsItsDocumentSays(t *testing.T) {
 	walkStuckInstances(c)
 	walkItems(c)
 	walkCatalog(c)
+	walkSources(c)
 	walkUpkeep(c)
 	walkSessions(c)
 	walkAccess(c)
@@ -164,6 +165,21 @@ func walkCatalog(c *contract) {
 	c.asks(404, "DELETE /v1/catalog/documents/a.ttl?scope=private", "")
 	c.asks(200, "DELETE /v1/catalog/documents/a.ttl", "")
 	c.asks(404, "DELETE /v1/catalog/documents/a.ttl", "")
+}
+
+func walkSources(c *contract) {
+	c.asks(200, "GET /v1/sources", "")
+	c.asks(200, "POST /v1/services", filesOf(c.t, sqliteSource(c.t, "notes", `topics = ["t"]`)+`source "gone" {
+  driver = "sqlite"
+  dsn    = "gone.db"
+  topics = ["t", "lost"]
+  allow  = ["operator"]
+}`))
+	c.asks(200, "GET /v1/sources", "")
+	c.asks(200, "POST /v1/query?timeout=1m", `{"topic": "t", "query": "SELECT ? AS n UNION SELECT 2", "args": [1]}`)
+	c.asks(200, "POST /v1/query", `{"topic": "lost", "query": "SELECT 1"}`)
+	c.asks(404, "POST /v1/query", `{"topic": "other", "query": "SELECT 1"}`)
+	c.asks(400, "POST /v1/query", `{"topic": "t", "query": " "}`)
 }
 
 func walkItems(c *contract) {

@@ -48,6 +48,7 @@ type identity struct {
 // peer wires the parts together. It implements api.Backend.
 type peer struct {
 	api.ItemSpace // items
+	api.Databases
 	cluster.Catalog
 
 	config     Config

@@ -69,6 +69,7 @@ func (p *peer) startSeats(ctx context.Context) error {
 	p.volumes.Update = p.update
 	p.links = p.host.Links(&sessions{p: p})
 	p.openItems()
+	p.openDatabases()
 	p.serveQueries()
 	p.serveCheckups()
 	p.serveActivity()

@@ -56,10 +56,14 @@ func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
 
 // open gets an answer that may take any time to read, once it has begun within patience.
 func (c *Client) open(ctx context.Context, target string, patience time.Duration) (*watchedBody, error) {
+	return c.openWith(ctx, http.MethodGet, target, nil, patience)
+}
+
+func (c *Client) openWith(ctx context.Context, method, target string, sent []byte, patience time.Duration) (*watchedBody, error) {
 	watched, cancel := context.WithCancelCause(ctx)
-	body := &watchedBody{ctx: ctx, url: c.endpoint.URL, cancel: cancel}
+	body := &watchedBody{ctx: ctx, url: c.endpoint.URL, cancel: cancel, stall: stallTime}
 	body.watchdog = time.AfterFunc(patience, func() { cancel(errors.New("it has fallen silent")) })
-	response, err := c.send(watched, http.MethodGet, target, nil) //nolint:bodyclose // body closes it
+	response, err := c.send(watched, method, target, sent) //nolint:bodyclose // body closes it
 	if body.watchdog.Stop(); err != nil {
 		cancel(nil)
 		return nil, body.explain(err)
@@ -80,12 +84,13 @@ type watchedBody struct {
 	ctx      context.Context
 	url      string
 	body     io.ReadCloser
+	stall    time.Duration
 	watchdog *time.Timer
 	cancel   context.CancelCauseFunc
 }
 
 func (b *watchedBody) Read(buffer []byte) (int, error) {
-	b.watchdog.Reset(stallTime)
+	b.watchdog.Reset(b.stall)
 	defer b.watchdog.Stop()
 	n, err := b.body.Read(buffer)
 	if err != nil && err != io.EOF { //nolint:errorlint // readers return it bare

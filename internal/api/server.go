@@ -107,6 +107,8 @@ func (s *server) dispatch(w http.ResponseWriter, r *http.Request, status int, op
 		file.send(r.Context(), w)
 	} else if stream, ok := answer.(eventStream); ok && err == nil {
 		err = stream.send(w)
+	} else if stream, ok := answer.(rowStream); ok && err == nil {
+		err = stream.send(w)
 	} else if err == nil {
 		err = send(w, status, answer)
 	}

@@ -56,6 +56,7 @@ func (s *server) table() []section {
 		{"services", "Services and triggers, which are registered on one peer and stay there.", s.serviceRoutes()},
 		{"items", "JSON values that peers share under keys, and their changes.", s.itemRoutes()},
 		{"catalog", "Resources that are described in RDF, and rules that select them.", s.catalogRoutes()},
+		{"sources", "The SQL databases that peers reach, and queries over them.", s.sourceRoutes()},
 		{"peers", "The members of the cluster.", s.peerRoutes()},
 		{"upkeep", "Watching over a peer and its cluster.", s.upkeepRoutes()},
 		{"access", "Named tokens and their roles, which hold on every peer.", s.directoryRoutes()},

@@ -7,7 +7,7 @@ import "strings"
 const BuiltinPrefix = "osiris."
 
 // Builtins lists them, sorted. Package node has the function of each.
-var Builtins = []string{"osiris.catalog.lookup", "osiris.item.get", "osiris.item.put", "osiris.item.revoke"}
+var Builtins = []string{"osiris.catalog.lookup", "osiris.item.get", "osiris.item.put", "osiris.item.revoke", "osiris.query"}
 
 // Builtin reports whether a name is reserved for a built-in service.
 func Builtin(service string) bool { return strings.HasPrefix(service, BuiltinPrefix) }

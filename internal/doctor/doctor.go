@@ -24,6 +24,7 @@ type Evidence struct {
 	Peers     []api.Peer
 	Processes api.Processes
 	Services  api.Services
+	Sources   api.Sources
 	Checkups  map[string]Checkup // by name, of the members that answered
 }
 
@@ -68,6 +69,9 @@ func Judge(e Evidence) api.Diagnosis {
 	v.check("disks", e.disks)
 	v.check("stores", e.stores)
 	v.check("services", e.services)
+	if len(e.Sources.Sources) > 0 {
+		v.check("sources", e.sources)
+	}
 	v.check("instances", e.instances)
 	v.check("triggers", e.triggers)
 	v.check("failover", e.failover)
