@@ -16,5 +16,6 @@ export const routes = [
   { path: '/locks', menu: 'Locks', icon: 'lock', key: 'l', load: () => import('./pages/locks.js') },
   { path: '/items', menu: 'Items', icon: 'box', key: 'm', load: () => import('./pages/items.js') },
   { path: '/catalog', menu: 'Catalog', icon: 'book', key: 'a', load: () => import('./pages/catalog.js') },
+  { path: '/sources', menu: 'Sources', icon: 'database', key: 'd', load: () => import('./pages/sources.js') },
   { path: '/access', menu: 'Access', icon: 'key', key: 'u', needs: 'admin', load: () => import('./pages/access.js') },
 ];

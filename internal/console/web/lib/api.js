@@ -47,28 +47,46 @@ export function queryString(query = {}) {
  * @param {Options} [options]
  * @returns {Promise<any>}
  */
-export async function request(method, route, { query, body, signal, token } = {}) {
-  const bearer = token ?? sessionToken();
-  let response, text;
+export async function request(method, route, options = {}) {
+  const response = await open(method, route, options);
+  return parse(await reached(response.text(), options.signal));
+}
+
+/**
+ * @template T
+ * @param {Promise<T>} exchange
+ * @param {AbortSignal} [signal]
+ */
+async function reached(exchange, signal) {
   try {
-    response = await fetch(`..${route}${queryString(query)}`, {
-      method,
-      signal,
-      headers: { Authorization: `Bearer ${bearer ?? ''}`, 'Content-Type': 'application/json' },
-      body: body === undefined ? undefined : stringify(body),
-      cache: 'no-store',
-      redirect: 'error',
-    });
-    text = await response.text();
+    return await exchange;
   } catch {
     signal?.throwIfAborted();
     throw new ApiError('unreachable', `The peer at ${location.host} does not answer.`);
   }
+}
+
+/**
+ * Returns an answer that is yet to be read, or throws the refusal.
+ * @param {string} method
+ * @param {string} route
+ * @param {Options} options
+ */
+async function open(method, route, { query, body, signal, token }) {
+  const bearer = token ?? sessionToken();
+  const response = await reached(fetch(`..${route}${queryString(query)}`, {
+    method,
+    signal,
+    headers: { Authorization: `Bearer ${bearer ?? ''}`, 'Content-Type': 'application/json' },
+    body: body === undefined ? undefined : stringify(body),
+    cache: 'no-store',
+    redirect: 'error',
+  }), signal);
   if (!response.headers.get('Content-Type')?.startsWith('application/json')) {
     throw new ApiError('unreachable', `What answers at ${location.host} is not a peer (HTTP ${response.status}).`);
   }
-  const answer = parse(text);
-  if (response.ok) return answer;
+  if (response.ok) return response;
+  const answer = parse(await reached(response.text(), signal));
   if (response.status === 401 && token === undefined && bearer === sessionToken()) {
     endSession('Your session has expired, its token was revoked, or the peer has restarted. Sign in again to go on where you were.');
   }
@@ -92,6 +110,28 @@ export function get(route, query, signal) {
  */
 export function post(route, body, query, signal) {
   return request('POST', route, { body, query, signal });
+}
+
+/**
+ * Gives the lines of an answer as they come. Leaving the loop drops the rest.
+ * @param {string} route
+ * @param {unknown} body
+ * @param {AbortSignal} signal
+ */
+export async function* postForLines(route, body, signal) {
+  const reader = (await open('POST', route, { body, signal })).body?.pipeThrough(new TextDecoderStream()).getReader();
+  try {
+    for (let rest = ''; reader;) {
+      const { done, value } = await reached(reader.read(), signal);
+      if (done) return;
+      const lines = value.split('\n');
+      lines[0] = rest + lines[0];
+      rest = lines.pop() ?? '';
+      yield* lines;
+    }
+  } finally {
+    reader?.cancel().catch(() => undefined); // it has failed already
+  }
 }
 
 /**

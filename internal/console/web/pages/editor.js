@@ -180,7 +180,7 @@ export default function editorPage(page) {
     const whole = sent.text.replace(/\s/g, '') === processes.map(({ source }) => source).join('').replace(/\s/g, '');
     dialog({ title: 'Deploy to the cluster?', action: 'Deploy', submit: () => send(sent, whole) },
       h('div', {}, processes.map((process) => h('p', {}, h('strong', {}, process.name), fate(process)))),
-      h('p', { class: 'muted' }, 'Instances under way keep their version.', !whole && ' Only process blocks are deployed; services and triggers go to a peer by osiris register.'),
+      h('p', { class: 'muted' }, 'Instances under way keep their version.', !whole && ' Only process blocks are deployed; the others go to a peer by osiris register.'),
       warnings.length > 0 && notice('warn', warnings.slice(0, 5).map(({ detail }) => detail).join('\n')));
   }
 
