@@ -34,7 +34,7 @@ func TestClientCarriesEveryArgument(t *testing.T) {
 		{"Retry", "id", true, payload},
 		{"PreviewCancel", Selector{odd, Running, odd, time.Hour}}, {"CancelMany", BulkCancel{[]string{"id"}, Running, true}},
 		{"PreviewRetry", Selector{}}, {"RetryMany", BulkRetry{[]string{"id"}, true, payload}},
-		{"Locks", odd}, {"Doctor"}, {"Activity"}, {"Backup"},
+		{"Sources"}, {"Locks", odd}, {"Doctor"}, {"Activity"}, {"Backup"},
 		{"AddDocuments", []DocumentText{{odd, "<x>\n"}}, true}, {"RemoveDocument", odd, ScopePublic}, {"Contents"},
 		{"Subscribe", odd, odd}, {"Unsubscribe", odd}, {"Lookup", Lookup{odd, true, 3}}, {"Explain", odd},
 		{"Tokens"}, {"CreateToken", odd, []string{odd}, time.Hour}, {"RevokeToken", odd},
@@ -44,7 +44,7 @@ func TestClientCarriesEveryArgument(t *testing.T) {
 		{"Away", odd, time.Minute}, {"Back", ""}, {"Leave", time.Second}, {"Departure"},
 		{"Stakes", []string{"a", odd}}, {"Remove", []string{"a"}},
 	}
-	if want := reflect.TypeFor[Backend]().NumMethod() - 1; len(calls) != want { // WatchItems has a test of its own
+	if want := reflect.TypeFor[Backend]().NumMethod() - 2; len(calls) != want { // WatchItems and Query have tests of their own
 		t.Errorf("%d methods are tried, of %d", len(calls), want)
 	}
 	for _, call := range calls {

@@ -97,7 +97,7 @@ func TestNoRouteAsksTooLittle(t *testing.T) {
 	exceptions := map[need][]string{
 		anyone:   {"getHealth", "getMetrics", "getPublicOpenAPI", "signIn", "callWebhook"},
 		anyToken: {"createSignInCode", "getBearer", "signOut", "getOpenAPI"},
-		viewer:   {"validateFile"},
+		viewer:   {"query", "validateFile"},
 		admin:    {"downloadBackup", "listTokens", "previewRemoval"},
 	}
 	work := regexp.MustCompile(`^/v1/(instances|bulk|items)\b`)

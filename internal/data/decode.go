@@ -65,9 +65,6 @@ func decodeDSN(file *source.File, a *hclsyntax.Attribute) (*expr.Expr, hcl.Diagn
 	for _, ref := range expr.Refs(a.Expr) {
 		diags = append(diags, source.Errorf(ref.Range, "Unknown variable", `There are no variables here. "dsn" is a string, which may use env() and file().`))
 	}
-	for _, d := range diags {
-		d.Detail, d.Subject = source.Position(a.NameRange)+": "+d.Detail, nil // or the line would be quoted, with its password
-	}
 	return expr.New(a.Expr, file.Text), diags
 }
 

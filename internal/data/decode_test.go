@@ -12,7 +12,9 @@ func TestMistakesInABlock(t *testing.T) {
 	for body, want := range map[string]string{
 		`driver = "sqlite"`:                                   `"dsn" is required`,
 		"driver = \"oracle\"\ndsn = \"x\"":                    `no driver "oracle"`,
-		"driver = \"mysql\"\ndsn = \"u:sesame@${input.h}/d\"": "f.hcl:3: There are no variables",
+		"driver = \"mysql\"\ndsn = \"u:sesame@${input.h}/d\"": "There are no variables",
+		`dns = "postgres://u:sesame@h/d"`:                     `no attribute "dns"`,
+		`dsn = "u:sesame@h/d`:                                 "f.hcl:2",
 		sound + `topics = "lifts"`:                            "literal list",
 		sound + `topics = ["a b"]`:                            "Invalid topic name",
 		sound + `topic = ["a"]`:                               `Did you mean "topics"`,

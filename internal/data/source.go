@@ -34,7 +34,7 @@ type Source struct {
 	Stored source.Stored
 
 	dsnExpr *expr.Expr
-	// Queries have connections of their own, so that a slow reader of rows holds up no service.
+	// Queries have connections of their own, so that a slow reader of rows takes none from a service.
 	readers, writers *pool
 	pruner           pruner
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -119,9 +120,21 @@ func (p Problem) render() string {
 	return out.String()
 }
 
-// excerpt returns the line on which a range begins, and a marker to print under it.
+var dsnPattern = regexp.MustCompile(`(?i)^\s*dsn\b|\b(postgres|postgresql|mysql|mariadb)://|@(tcp|unix)\(|\bpassword=`)
+
+// mayHoldPassword reports whether the line at an offset seems to say where a database is.
+func mayHoldPassword(text []byte, at int) bool {
+	before, after := text[max(at-maxDetail, 0):at], text[at:min(at+maxDetail, len(text))]
+	after, _, _ = bytes.Cut(after, []byte("\n"))
+	return dsnPattern.Match(slices.Concat(before[bytes.LastIndexByte(before, '\n')+1:], after))
+}
+
+// excerpt returns the line on which a range begins, and a marker to print under it, unless it may hold a password.
 func excerpt(text []byte, at hcl.Range) (line, marker string) {
 	start := min(max(at.Start.Byte, 0), len(text))
+	if mayHoldPassword(text, start) {
+		return "", ""
+	}
 	from, to := max(start-maxContext, 0), min(start+maxContext, len(text))
 	before, after := string(text[from:start]), string(text[start:to])
 	if i := bytes.LastIndexByte(text[from:start], '\n'); i >= 0 {
