@@ -3,6 +3,9 @@
 //
 // A reader stores each batch's position in the same commit as what it makes of the batch, and then
 // confirms it. Following from the stored position neither repeats nor misses a change.
+//
+// For each kind of database a tracker finds a place in the log and reads on from there, and a parser
+// turns what it reads into changes, which a batcher gathers. The Keeper stores which logs a peer has.
 package capture
 
 import (
@@ -11,7 +14,7 @@ import (
 	"errors"
 )
 
-// A batch ends with the change that reaches one of these.
+// A transaction that reaches one of these is delivered in parts. Smaller ones are gathered until they do.
 const (
 	maxBatchChanges = 1024
 	maxBatchBytes   = 1 << 20
