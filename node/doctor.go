@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/capture"
 	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/disk"
 	"github.com/osiris-hdb/osiris/internal/doctor"
@@ -92,7 +93,10 @@ func (p *peer) checkup(ctx context.Context) (doctor.Checkup, error) {
 	}
 	triggers, _ := p.Triggers(ctx) // a peer that has handed over its seat has none
 	c.Triggers = triggers.Triggers
+	logs := make(chan []capture.Report, 1)
+	go func() { logs <- p.examineLogs(ctx) }()
 	outcomes, err := p.host.Reach(ctx)
+	c.Logs = <-logs
 	for _, member := range p.repo.Members() {
 		if failure, dialed := outcomes[member.ID]; failure != nil {
 			c.Undialed[member.Name] = failure.Error()

@@ -103,10 +103,12 @@ func (f itemFeed) FollowItems(ctx context.Context, pattern items.Pattern, from i
 
 // forSource returns the feed as a trigger's source needs it.
 func (f *feed) forSource(t *trigger.Trigger) trigger.Feed {
-	if t.Kind != trigger.ItemKind && t.Kind != trigger.MatchKind {
+	if t.Kind != trigger.ItemKind && t.Kind != trigger.MatchKind && t.Kind != trigger.ChangesKind {
 		return f
 	}
-	f.placed = make(chan struct{})
+	if f.placed = make(chan struct{}); t.Kind == trigger.ChangesKind {
+		return changesFeed{f, new(sync.Once)}
+	}
 	placed := sync.OnceFunc(func() { close(f.placed) })
 	if t.Kind == trigger.MatchKind {
 		return matchFeed{f, placed}
@@ -114,7 +116,7 @@ func (f *feed) forSource(t *trigger.Trigger) trigger.Feed {
 	return itemFeed{f, placed}
 }
 
-// awaitPlaces returns once the triggers on items and matches will see every later change.
+// awaitPlaces returns once the triggers on items, matches and changes will see every later change, or after a moment.
 func (p *peer) awaitPlaces(added blocks) {
 	ctx, cancel := context.WithTimeout(p.life, placePatience)
 	defer cancel()

@@ -184,6 +184,7 @@ func (p *peer) withdrawIfLeaving() {
 	p.errand("withdraw", func() error { // if it fails, the offers say that they take no calls, and go with the peer
 		p.registry.changing.Lock()
 		defer p.registry.changing.Unlock()
+		p.dropUnusedLogs()
 		return p.registry.publish(p.life)
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/capture"
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/driver"
@@ -62,6 +63,7 @@ type peer struct {
 	hosting    hosting
 	driver     *driver.Driver
 	registry   registry
+	logs       *capture.Keeper
 	congestion congestion
 	sources    sources
 	items      *itembus.Bus
@@ -143,6 +145,9 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	if err := p.registry.open(p, configured); err != nil {
 		return nil, err
 	}
+	if err := p.openLogs(); err != nil {
+		return nil, err
+	}
 	if err := p.startSeats(ctx); err != nil {
 		return nil, err
 	}
@@ -156,6 +161,8 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	p.tasks.Go(p.sweepForever)
 	p.tasks.Go(p.fireForever)
 	p.tasks.Go(p.items.Run)
+	p.dropUnusedLogs()
+	p.tasks.Go(func() { p.logs.Run(p.life) })
 	for _, warning := range slices.Concat(p.databaseWarnings(ctx, configured), p.prepareTriggers(ctx, configured), p.unknownServiceRoles(configured)) {
 		p.log.Warn(warning)
 	}

@@ -133,6 +133,7 @@ func (r *registry) change(change blocks) error {
 	if err := p.do(p.life, p.plainSeat(), func(*engine.Engine) {}); err != nil && !p.leaving() {
 		return err
 	}
+	p.dropUnusedLogs()
 	if err := r.subscribeTriggers(p.life); err != nil || len(change.services)+len(change.databases) == 0 {
 		return err
 	}
@@ -154,14 +155,21 @@ func (p *peer) Register(ctx context.Context, files []api.File) (api.Registered, 
 	if len(added.services)+len(added.triggers)+len(added.databases) == 0 {
 		return api.Registered{}, api.Errorf(api.CodeInvalid, "there is no service, trigger or source block to register; processes go to `osiris deploy`")
 	}
+	if err := p.checkTables(ctx, added); err != nil {
+		return api.Registered{}, err
+	}
 	for _, t := range added.triggers {
 		t.Stored.By = access.From(ctx)
 	}
-	return api.Registered{
+	registered := api.Registered{
 		Services: slices.Sorted(maps.Keys(added.services)), Triggers: slices.Sorted(maps.Keys(added.triggers)),
 		Sources:  slices.Sorted(maps.Keys(added.databases)),
 		Warnings: slices.Concat(p.databaseWarnings(ctx, added), p.prepareTriggers(ctx, added), p.unknownServiceRoles(added)),
-	}, p.registry.change(added)
+	}
+	if err := p.registry.change(added); err != nil {
+		return registered, err
+	}
+	return registered, p.awaitPositions(ctx, added)
 }
 
 // Unregister takes NAME, or such as service:NAME to choose between blocks of one name.

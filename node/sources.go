@@ -67,11 +67,12 @@ func (s *sources) feed(trigger string) *feed {
 
 // feed implements trigger.Feed.
 type feed struct {
-	peer    *peer
-	trigger string
-	cancel  context.CancelFunc
-	done    chan struct{}
-	placed  chan struct{} // if not nil, closed once the source will see all that happens later
+	peer     *peer
+	trigger  string
+	cancel   context.CancelFunc
+	done     chan struct{}
+	placed   chan struct{} // if not nil, closed once the source will see all that happens later
+	unplaced error         // set before that, if a changes source could not fix its position
 
 	mu                sync.Mutex
 	position, problem string

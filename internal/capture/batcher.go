@@ -16,7 +16,7 @@ type mark struct {
 	Origin string `cbor:"2,keyasint,omitempty"` // tells this server's log from another with the same places
 	File   string `cbor:"3,keyasint,omitempty"` // of a binlog
 	Offset uint64 `cbor:"4,keyasint,omitempty"` // in that file, or in the write-ahead log
-	Skip   int `cbor:"5,keyasint,omitempty"`
+	Skip   int    `cbor:"5,keyasint,omitempty"`
 
 	Relations   []uint32     `cbor:"6,keyasint,omitempty"` // PostgreSQL's ids of the tables
 	Definitions []definition `cbor:"7,keyasint,omitempty"` // MySQL's tables as they were at this place
@@ -84,6 +84,9 @@ func (b *batcher) commit() error {
 	if b.seen > 0 { // else the transaction that Skip counts in is still to come
 		b.due = b.due || b.mark.Skip > 0 || b.snapshot
 		b.mark.Skip = 0
+	}
+	if n := len(b.open.changes); n > 0 {
+		b.open.changes[n-1].Last = true
 	}
 	b.whole = pile{append(b.whole.changes, b.open.changes...), b.whole.bytes + b.open.bytes}
 	b.open, b.seen, b.snapshot = pile{}, 0, false

@@ -96,6 +96,8 @@ type Change struct {
 	Before Row
 	// After is the new row of an Insert or an Update. What an Update's leaves out has not changed.
 	After Row
+	// Last marks the end of a transaction that another may follow in the same batch.
+	Last bool
 }
 
 // Table is a table as it was at a change. It is never modified: after an ALTER TABLE, changes have

@@ -11,10 +11,9 @@ import (
 
 // Finding is something about a source's log that its operator should know.
 type Finding struct {
-	Code    string `cbor:"1,keyasint"`
-	Cause   string `cbor:"2,keyasint"`
-	Remedy  string `cbor:"3,keyasint"`
-	Problem bool   `cbor:"4,keyasint,omitempty"` // and not just a warning
+	Code   string `cbor:"1,keyasint"`
+	Cause  string `cbor:"2,keyasint"`
+	Remedy string `cbor:"3,keyasint"`
 }
 
 // Report is what Examine has found out about a source.
@@ -25,11 +24,11 @@ type Report struct {
 	Findings []Finding `cbor:"4,keyasint,omitempty"`
 }
 
-// Examine looks at the server of a source, and reports false if that has no log.
-func (k *Keeper) Examine(ctx context.Context, s *data.Source) (Report, bool) {
+// Examine looks at the server of a source, if it is of a kind that has a log.
+func (k *Keeper) Examine(ctx context.Context, s *data.Source) Report {
 	t, err := trackerOf(s.Name, s)
 	if err != nil {
-		return Report{}, false
+		return Report{}
 	}
 	logs := slices.DeleteFunc(slices.Collect(maps.Values(k.current().Owned)), func(e entry) bool { return e.Source != s.Name })
 	r := Report{Source: s.Name, Logs: len(logs)}
@@ -38,7 +37,7 @@ func (k *Keeper) Examine(ctx context.Context, s *data.Source) (Report, bool) {
 			Code: "log_unchecked", Cause: fmt.Sprintf("its log cannot be examined: %v", s.Explain(err)), Remedy: "See that the database runs and lets the source in.",
 		})
 	}
-	return r, true
+	return r
 }
 
 // Undropped reports on the logs that were given up, and that their databases may still keep.

@@ -58,7 +58,9 @@ func newBinlogParser(names []string, out *batcher, mariaDB, foldsNames bool) *bi
 	return p
 }
 
-func (p *binlogParser) same(a, b string) bool { return a == b || p.foldsNames && strings.EqualFold(a, b) }
+func (p *binlogParser) same(a, b string) bool {
+	return a == b || p.foldsNames && strings.EqualFold(a, b)
+}
 
 // find returns the index of a table that is followed, or -1.
 func (p *binlogParser) find(schema, name string) int {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/capture"
 	"github.com/osiris-hdb/osiris/internal/disk"
 	"github.com/osiris-hdb/osiris/internal/seating"
 )
@@ -38,6 +39,7 @@ type Checkup struct {
 	Stuck    Stuck             `cbor:"6,keyasint"`
 	Triggers []api.Trigger     `cbor:"7,keyasint,omitempty"`
 	Backlogs []string          `cbor:"8,keyasint,omitempty"` // the services for which it has starts refused
+	Logs     []capture.Report  `cbor:"9,keyasint,omitempty"` // of its sources
 
 	// Offset is how far its clock is ahead of the asker's, give or take Slack.
 	Offset, Slack time.Duration `cbor:"-"`
@@ -71,6 +73,9 @@ func Judge(e Evidence) api.Diagnosis {
 	v.check("services", e.services)
 	if len(e.Sources.Sources) > 0 {
 		v.check("sources", e.sources)
+	}
+	if e.hasLogs() {
+		v.check("changes", e.changes)
 	}
 	v.check("instances", e.instances)
 	v.check("triggers", e.triggers)

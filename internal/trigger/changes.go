@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
@@ -22,6 +23,8 @@ const (
 	ChangesKind = "changes"
 
 	tablePositionKey = "table"
+	// gapRetryEvery is long, since a gap closes only if the source was pointed at the wrong server.
+	gapRetryEvery = 30 * time.Second
 )
 
 // TableFeed is the Feed of a peer that has SQL sources.
@@ -81,7 +84,9 @@ func (s TableChanges) Run(ctx context.Context, given Feed) error {
 		return nil
 	})
 	if errors.Is(err, capture.ErrGap) {
-		return fmt.Errorf("%w. To go on from the present, unregister the trigger and register it again", err)
+		err = fmt.Errorf("%w. To go on from the present, unregister the trigger and register it again", err)
+		feed.Report(err)
+		pause(ctx, gapRetryEvery)
 	}
 	return err
 }

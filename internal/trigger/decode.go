@@ -19,18 +19,18 @@ var kinds = map[string]struct {
 	fields []string
 	decode func(*decoder, *hclsyntax.Body) Source
 }{
-	"call":    {[]string{"input", "output"}, (*decoder).call},
-	"files":   {[]string{"path", "change", "size"}, (*decoder).files},
-	ItemKind:  {[]string{"key", "value", "version", "change"}, (*decoder).item},
-	MatchKind: {[]string{"resource", "change"}, (*decoder).match},
-	"webhook": {[]string{"body", "headers"}, (*decoder).webhook},
+	"call":      {[]string{"input", "output"}, (*decoder).call},
+	ChangesKind: {[]string{"table", "op", "before", "after"}, (*decoder).changes},
+	"files":     {[]string{"path", "change", "size"}, (*decoder).files},
+	ItemKind:    {[]string{"key", "value", "version", "change"}, (*decoder).item},
+	MatchKind:   {[]string{"resource", "change"}, (*decoder).match},
+	"webhook":   {[]string{"body", "headers"}, (*decoder).webhook},
 }
 
 var schema = source.Schema{
-	Required:    []string{"process"},
-	Optional:    []string{"when", "input", "order_by"},
-	Single:      slices.Sorted(maps.Keys(kinds)),
-	Unavailable: []string{"changes"},
+	Required: []string{"process"},
+	Optional: []string{"when", "input", "order_by"},
+	Single:   slices.Sorted(maps.Keys(kinds)),
 }
 
 // Decode returns the triggers of the files' trigger blocks, leaving out those with errors. It reads
@@ -77,7 +77,8 @@ func (d *decoder) decode(block *hclsyntax.Block) {
 	}
 	if len(body.Blocks) == 0 {
 		d.errorf(block.DefRange(), "Missing block", `A trigger needs a block that says where its events come from: `+
-			`files { dir = "..." }, webhook { secret = "..." }, item { pattern = "..." }, match { rule = "..." } or call { service = "..." }.`)
+			`files { dir = "..." }, webhook { secret = "..." }, item { pattern = "..." }, match { rule = "..." }, `+
+			`changes { source = "...", table = "..." } or call { service = "..." }.`)
 	}
 	t.When = d.overEvent(body, "when", func(e *expr.Expr) error { _, err := e.Bool(nil); return err })
 	t.Input, t.OrderBy = d.overEvent(body, "input", evaluates), d.overEvent(body, "order_by", evaluates)

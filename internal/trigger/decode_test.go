@@ -32,7 +32,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		p:                                   "where its events come from",
 		p + `file { dir = "x" }`:            `Did you mean "files"?`,
 		p + `match { rule = "search A" }`:   "rule:1:9: expected a variable",
-		p + `changes {}`:                    "not available",
+		p + `changes { source = "a" }`:      `"table" is required`,
 		p + hook + `call { service = "s" }`: "has a webhook block at t.hcl:3",
 		p + hook + `when = event.path`:      `webhook block has no attribute "path", only body, headers`,
 		p + hook + `input = body`:           "Did you mean event.body?",

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/capture"
 	"github.com/osiris-hdb/osiris/internal/expr"
 	"github.com/osiris-hdb/osiris/internal/source"
 )
@@ -19,21 +20,24 @@ func (d *decoder) warnf(at hcl.Range, summary, detail string, args ...any) {
 	d.diags = append(d.diags, source.Warnf(at, summary, detail, args...))
 }
 
-// checkChanges warns of comparisons of event.change with a text that it never has.
+// checkChanges warns of comparisons of event.change or event.op with a text that it never has.
 func (d *decoder) checkChanges(e hclsyntax.Expression) {
-	changes := []string{created, changed, removed}
+	field, changes := "change", []string{created, changed, removed}
 	switch d.trigger.Kind {
 	case ItemKind:
 		changes = []string{api.ItemPublished, api.ItemUpdated, api.ItemRevoked}
 	case MatchKind:
 		changes = []string{entered, changed, left}
+	case ChangesKind:
+		field, changes = "op", []string{string(capture.Insert), string(capture.Update), string(capture.Delete), string(capture.Truncate)}
 	}
 	check := func(subject, other hclsyntax.Expression) {
-		if _, plain := subject.(*hclsyntax.ScopeTraversalExpr); !plain || !reads(expr.Refs(subject), "change") {
+		if _, plain := subject.(*hclsyntax.ScopeTraversalExpr); !plain || !reads(expr.Refs(subject), field) {
 			return
 		}
-		if text, diags := source.String("change", other); !diags.HasErrors() && !slices.Contains(changes, text) {
-			d.warnf(other.Range(), "Unknown change", "event.change is never %q. It is %q, %q or %q.", text, changes[0], changes[1], changes[2])
+		if text, diags := source.String(field, other); !diags.HasErrors() && !slices.Contains(changes, text) {
+			last := len(changes) - 1
+			d.warnf(other.Range(), "Unknown change", `event.%s is never %q. It is "%s" or %q.`, field, text, strings.Join(changes[:last], `", "`), changes[last])
 		}
 	}
 	_ = hclsyntax.VisitAll(e, func(node hclsyntax.Node) hcl.Diagnostics { // only the visitor could fail it
