@@ -15,6 +15,8 @@ type Index[Key, Row any] interface {
 	Rows(key Key) iter.Seq2[Row, int]
 	// Len counts the different rows of a key.
 	Len(key Key) int
+	// Has reports whether a key has a row, in a time that does not grow with their number.
+	Has(key Key) bool
 }
 
 // Join has no state but its indexes. Its functions must not change those.
@@ -38,7 +40,7 @@ func Inner[Key, L, R comparable](matched func(L, R, int)) *Join[Key, L, R] {
 // AddLeft changes the left input.
 func (j *Join[Key, L, R]) AddLeft(key Key, row L, copies int) {
 	j.Left.Add(key, row, copies)
-	if j.Unmatched != nil && j.Right.Len(key) == 0 {
+	if j.Unmatched != nil && !j.Right.Has(key) {
 		j.Unmatched(row, copies)
 	}
 	for partner, n := range j.Right.Rows(key) {
@@ -48,9 +50,9 @@ func (j *Join[Key, L, R]) AddLeft(key Key, row L, copies int) {
 
 // AddRight changes the right input.
 func (j *Join[Key, L, R]) AddRight(key Key, row R, copies int) {
-	first := j.Unmatched != nil && j.Right.Len(key) == 0
+	first := j.Unmatched != nil && !j.Right.Has(key)
 	j.Right.Add(key, row, copies)
-	last := j.Unmatched != nil && j.Right.Len(key) == 0
+	last := j.Unmatched != nil && !j.Right.Has(key)
 	for partner, n := range j.Left.Rows(key) {
 		if first {
 			j.Unmatched(partner, -n)

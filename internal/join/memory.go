@@ -58,3 +58,6 @@ func (m Memory[Key, Row]) Rows(key Key) iter.Seq2[Row, int] {
 
 // Len is that of Index.
 func (m Memory[Key, Row]) Len(key Key) int { return m[key].len() }
+
+// Has is that of Index.
+func (m Memory[Key, Row]) Has(key Key) bool { return m.Len(key) > 0 }

@@ -1,0 +1,139 @@
+package store
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+	"strconv"
+
+	"github.com/osiris-hdb/osiris/internal/join"
+	"github.com/osiris-hdb/osiris/internal/view/internal/query"
+)
+
+// tuple is a row of a table, or of several joined, with the ids of the tables' rows.
+type tuple struct {
+	id  []byte
+	row query.Row
+}
+
+func (t tuple) with(right tuple) tuple {
+	return tuple{slices.Concat(t.id, right.id), slices.Concat(t.row, right.row)}
+}
+
+// joins is a plan's chain of joins, on the indexes in an Update.
+type joins struct {
+	update  *Update
+	plan    *query.Plan
+	stages  []join.Join[[]byte, tuple, tuple] // the first is unused
+	indexes []index
+}
+
+func newJoins(u *Update, plan *query.Plan) *joins {
+	j := &joins{update: u, plan: plan, stages: make([]join.Join[[]byte, tuple, tuple], len(plan.Stages))}
+	for i := 1; i < len(plan.Stages); i++ {
+		left, right := index{&u.writer, leftBuckets + strconv.Itoa(i)}, index{&u.writer, rightBuckets + strconv.Itoa(i)}
+		j.indexes = append(j.indexes, left, right)
+		j.stages[i] = join.Join[[]byte, tuple, tuple]{
+			Left: left, Right: right, Matched: func(left, right tuple, copies int) { j.pass(i, left.with(right), copies) },
+		}
+		if plan.Stages[i].Outer {
+			nobody := tuple{query.AppendPart(nil, nil), query.Null(plan.Stages[i].Width)}
+			j.stages[i].Unmatched = func(left tuple, copies int) { j.pass(i, left.with(nobody), copies) }
+		}
+	}
+	return j
+}
+
+// addToTable changes each stage that reads a table. It does nothing to nil joins.
+func (j *joins) addToTable(table int, t tuple, copies int) {
+	if j == nil {
+		return
+	}
+	for i, stage := range j.plan.Stages {
+		if stage.Table == table {
+			j.addToStage(i, t, copies)
+		}
+	}
+}
+
+func (j *joins) addToStage(i int, t tuple, copies int) {
+	stage := &j.plan.Stages[i]
+	if !stage.Input.Admits(t.row) {
+		return
+	}
+	if i == 0 {
+		j.pass(0, t, copies)
+	} else if key, matches := stage.Right.Of(t.row); matches {
+		j.stages[i].AddRight(key, t, copies)
+	}
+}
+
+// pass hands what a stage has made to the next.
+func (j *joins) pass(from int, t tuple, copies int) {
+	if !j.plan.Stages[from].Output.Admits(t.row) {
+		return
+	}
+	if from == len(j.stages)-1 {
+		j.update.addRow(t.id, j.plan.Project(t.row), copies)
+		return
+	}
+	stage, next := &j.plan.Stages[from+1], &j.stages[from+1]
+	if key, matches := stage.Left.Of(t.row); matches && stage.Gate.Admits(t.row) {
+		next.AddLeft(key, t, copies)
+	} else if stage.Outer {
+		next.Unmatched(t, copies)
+	}
+}
+
+// clear empties the indexes and the view.
+func (j *joins) clear() {
+	u := j.update
+	for _, x := range j.indexes {
+		for key, stored := range u.scan(x.bucket, nil) {
+			u.replace(x.bucket, key, stored, nil)
+		}
+	}
+	for id, stored := range u.scan(rowsBucket, nil) {
+		copies, row := uncount(stored)
+		u.addRow(id, row, -copies)
+	}
+}
+
+// index is a join.Index in a bucket. An id has one row at a time, since an update removes before it adds.
+type index struct {
+	w      *writer
+	bucket string
+}
+
+func (x index) Add(key []byte, t tuple, copies int) {
+	key = slices.Concat(key, t.id)
+	stored := x.w.get(x.bucket, key)
+	had, _ := uncount(stored)
+	x.w.replace(x.bucket, key, stored, counted(had+copies, pack(nil, t.row...)))
+}
+
+func (x index) Rows(key []byte) iter.Seq2[tuple, int] {
+	return func(yield func(tuple, int) bool) {
+		for found, stored := range x.w.scan(x.bucket, key) {
+			if copies, cells := uncount(stored); !yield(tuple{found[len(key):], unpack(cells)}, copies) {
+				return
+			}
+		}
+	}
+}
+
+func (x index) Len(key []byte) (rows int) {
+	for range x.w.scan(x.bucket, key) {
+		rows++
+	}
+	return rows
+}
+
+func (x index) Has(key []byte) bool {
+	bucket := x.w.bucket(x.bucket)
+	if bucket == nil {
+		return false
+	}
+	found, _ := bucket.Cursor().Seek(key)
+	return bytes.HasPrefix(found, key)
+}

@@ -1,0 +1,126 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"time"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/osiris-hdb/osiris/internal/wire"
+)
+
+const (
+	// The log keeps its entries for the retention, but those behind the last maxLogEntries only for surplusLife.
+	maxLogEntries = 1_000_000
+	surplusLife   = 10 * time.Minute
+	// unloadAfter is how many bytes a reader passes before it lets their pages go.
+	unloadAfter = 8 << 20
+)
+
+// Rows visits the rows as they were after an Update, until visit returns false, and returns the state then. A row is valid
+// during its visit. Meanwhile the file reuses no pages, so visit must wait for nothing slower than a disk.
+func (s *Store) Rows(visit func(row []byte) bool) (state *State, err error) {
+	err = s.db.View(func(tx *bbolt.Tx) error {
+		if state, err = readState(tx); err != nil || !state.Loaded() {
+			return err
+		}
+		rows, earlier, passed := seek(tx, rowsBucket, nil), seek(tx, earlierBucket, nil), 0
+		for rows.key != nil || earlier.key != nil {
+			shown := earlier
+			if earlier.key == nil || rows.key != nil && bytes.Compare(rows.key, earlier.key) < 0 {
+				shown = rows
+			} else if bytes.Equal(rows.key, earlier.key) {
+				rows.next()
+			}
+			copies, row := uncount(shown.value)
+			for range copies {
+				if !visit(row) {
+					return nil
+				}
+			}
+			if passed += len(shown.key) + len(shown.value); passed > unloadAfter {
+				unload(tx)
+				passed = 0
+			}
+			shown.next()
+		}
+		return nil
+	})
+	return state, err
+}
+
+// cursor has a nil key at the end.
+type cursor struct {
+	*bbolt.Cursor
+	key, value []byte
+}
+
+func seek(tx *bbolt.Tx, name string, from []byte) *cursor {
+	c := &cursor{}
+	if bucket := tx.Bucket([]byte(name)); bucket != nil {
+		c.Cursor = bucket.Cursor()
+		c.key, c.value = c.Seek(from)
+	}
+	return c
+}
+
+func (c *cursor) next() { c.key, c.value = c.Next() }
+
+// Log returns entries that follow a number, up to the one that reaches a size. If the next was dropped it returns none.
+func (s *Store) Log(after uint64, size int) (entries []Entry, state *State, err error) {
+	err = s.db.View(func(tx *bbolt.Tx) error {
+		if state, err = readState(tx); err != nil || after < state.Dropped {
+			return err
+		}
+		for c := seek(tx, logBucket, number(after+1)); size > 0 && c.key != nil && binary.BigEndian.Uint64(c.key) <= state.Head; c.next() {
+			var entry Entry
+			if err := wire.Decode(bytes.Clone(c.value), &entry); err != nil {
+				return err
+			}
+			entries, size = append(entries, entry), size-len(c.value)
+		}
+		if size <= 0 { // the reader is working through a backlog
+			unload(tx)
+		}
+		return nil
+	})
+	return entries, state, err
+}
+
+// Trim drops the old entries of the log.
+func (s *Store) Trim(ctx context.Context, now time.Time, retain time.Duration) error {
+	for {
+		before := s.State().Dropped
+		if before == s.State().Head {
+			return nil
+		}
+		if err := s.takeTurn(ctx); err != nil {
+			return err
+		}
+		err := s.db.Update(func(tx *bbolt.Tx) error { return s.trimSome(tx, now, retain) })
+		if <-s.turn; err != nil || s.State().Dropped-before < uint64(s.limits.writes) {
+			return err
+		}
+	}
+}
+
+func (s *Store) trimSome(tx *bbolt.Tx, now time.Time, retain time.Duration) error {
+	state, log := s.State().clone(), tx.Bucket([]byte(logBucket))
+	for end := min(state.Head, state.Dropped+uint64(s.limits.writes)); state.Dropped < end; state.Dropped++ {
+		var entry Entry
+		if err := wire.Decode(log.Get(number(state.Dropped+1)), &entry); err != nil {
+			return err
+		}
+		age := now.Sub(time.Unix(entry.Time, 0))
+		if age < retain && (age < surplusLife || state.Head-state.Dropped <= maxLogEntries) {
+			break
+		}
+		if err := log.Delete(number(state.Dropped + 1)); err != nil {
+			return err
+		}
+	}
+	unload(tx)
+	return s.writeState(tx, state)
+}
