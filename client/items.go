@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"iter"
 	"time"
 
@@ -61,8 +60,6 @@ func itemEvent(e api.ItemEvent) (ItemEvent, bool) {
 	return ItemEvent{}, false
 }
 
-var errEnough = errors.New("the loop has ended")
-
 // PutItem publishes or updates an item, and returns the new version once that is on its owner's disk.
 func (c *Client) PutItem(ctx context.Context, key string, value any, options ItemOptions) (Item, error) {
 	encoded, err := api.Encode(value)
@@ -110,29 +107,20 @@ func (c *Client) ListItems(ctx context.Context, pattern string) (list ItemList, 
 func (c *Client) WatchItems(ctx context.Context, pattern, after string) iter.Seq2[ItemEvent, error] {
 	return func(yield func(ItemEvent, error) bool) {
 		watch := api.ItemWatch{Pattern: pattern, After: after}
-		for {
-			_, err := persist(ctx, c, keyedPatience, func(peer *api.Client) (struct{}, error) {
-				heard := false
-				err := peer.WatchItems(ctx, watch, func(events []api.ItemEvent) error {
-					for _, e := range events {
-						heard, watch.After = true, e.ID
-						if event, shown := itemEvent(e); shown && !yield(event, nil) {
-							return errEnough
-						}
+		err := c.keepWatching(ctx, func(peer *api.Client, heard func()) error {
+			return peer.WatchItems(ctx, watch, func(events []api.ItemEvent) error {
+				for _, e := range events {
+					heard()
+					watch.After = e.ID
+					if event, shown := itemEvent(e); shown && !yield(event, nil) {
+						return errEnough
 					}
-					return nil
-				})
-				if heard && mayPass(present(err)) {
-					return struct{}{}, nil // its patience begins anew
 				}
-				return struct{}{}, err
+				return nil
 			})
-			if err != nil {
-				if !errors.Is(err, errEnough) {
-					yield(ItemEvent{}, err)
-				}
-				return
-			}
+		})
+		if err != nil {
+			yield(ItemEvent{}, err)
 		}
 	}
 }

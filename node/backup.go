@@ -83,7 +83,7 @@ func selectFor(h cluster.Heritage) func(kv.Disk) (datadir.Selection, error) {
 		}
 		return datadir.Selection{
 			Manifest: wire.Encode(m), Volumes: slices.Sorted(maps.Keys(m.Seats)),
-			Buckets: []string{servicesBucket, triggersBucket, databasesBucket, repo.PlansBucket, cluster.CatalogBucket},
+			Buckets: []string{servicesBucket, triggersBucket, databasesBucket, viewsBucket, repo.PlansBucket, cluster.CatalogBucket},
 		}, nil
 	}
 }

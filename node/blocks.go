@@ -14,6 +14,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/service"
 	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/internal/trigger"
+	"github.com/osiris-hdb/osiris/internal/view"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
@@ -22,17 +23,25 @@ type blocks struct {
 	services  map[string]*service.Service
 	triggers  map[string]*trigger.Trigger
 	databases map[string]*data.Source
+	views     map[string]*view.Block
 	warnings  []string
 }
 
 // decodeBlocks returns what files register, once this peer has checked it.
 func decodeBlocks(files []*source.File) (blocks, error) {
-	b := blocks{services: map[string]*service.Service{}, triggers: map[string]*trigger.Trigger{}, databases: map[string]*data.Source{}}
+	b := blocks{
+		services: map[string]*service.Service{}, triggers: map[string]*trigger.Trigger{},
+		databases: map[string]*data.Source{}, views: map[string]*view.Block{},
+	}
 	services, diagnostics := service.Decode(files)
 	triggers, more := trigger.Decode(files)
 	databases, ofDatabases := data.Decode(files)
-	if err := source.AsError(slices.Concat(diagnostics, more, ofDatabases), files); err != nil {
+	views, ofViews := view.Decode(files)
+	if err := source.AsError(slices.Concat(diagnostics, more, ofDatabases, ofViews), files); err != nil {
 		return b, err
+	}
+	for _, v := range views {
+		b.views[v.Name] = v
 	}
 	for _, s := range databases {
 		b.databases[s.Name] = s

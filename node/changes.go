@@ -107,7 +107,7 @@ func (p *peer) awaitPositions(ctx context.Context, added blocks) error {
 	return nil
 }
 
-// changesFeed implements trigger.TableFeed.
+// changesFeed implements trigger.TableFeed and trigger.ViewFeed.
 type changesFeed struct {
 	*feed
 	placing *sync.Once
@@ -115,6 +115,10 @@ type changesFeed struct {
 
 func (f changesFeed) Log(source, table string) (capture.Log, error) {
 	return f.peer.logs.Open(triggerLogs+f.trigger, source, []string{table})
+}
+
+func (f changesFeed) WatchView(ctx context.Context, watch api.ViewWatch, deliver func([]api.ViewEvent) error) error {
+	return f.peer.WatchView(ctx, watch, deliver)
 }
 
 func (f changesFeed) Placed(err error) {

@@ -185,6 +185,7 @@ func (p *peer) withdrawIfLeaving() {
 		p.registry.changing.Lock()
 		defer p.registry.changing.Unlock()
 		p.dropUnusedLogs()
+		p.views.Sweep()
 		return p.registry.publish(p.life)
 	})
 }

@@ -65,6 +65,7 @@ func TestTheAPIDoesAsItsDocumentSays(t *testing.T) {
 	walkItems(c)
 	walkCatalog(c)
 	walkSources(c)
+	walkViews(c)
 	walkUpkeep(c)
 	walkSessions(c)
 	walkAccess(c)
@@ -180,6 +181,17 @@ func walkSources(c *contract) {
 	c.asks(200, "POST /v1/query", `{"topic": "lost", "query": "SELECT 1"}`)
 	c.asks(404, "POST /v1/query", `{"topic": "other", "query": "SELECT 1"}`)
 	c.asks(400, "POST /v1/query", `{"topic": "t", "query": " "}`)
+}
+
+func walkViews(c *contract) {
+	c.asks(200, "POST /v1/services", filesOf(c.t, `view "lost" { query = "SELECT id FROM nowhere.lifts" }`))
+	c.asks(200, "GET /v1/views", "")
+	c.asks(503, "GET /v1/views/lost", "")
+	c.asks(404, "GET /v1/views/other", "")
+	c.asks(400, "GET /v1/views/lost?watch=true&after=nonsense", "")
+	c.asks(409, "GET /v1/views/lost?after=gone-0", "")
+	c.asks(200, "DELETE /v1/services/view:lost", "")
+	c.succeeded["getView"] = true // in TestViews, since it needs a database server
 }
 
 func walkItems(c *contract) {

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"slices"
 	"sync"
@@ -25,6 +26,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/seats"
 	"github.com/osiris-hdb/osiris/internal/telemetry"
 	"github.com/osiris-hdb/osiris/internal/transport"
+	"github.com/osiris-hdb/osiris/internal/view"
 	"github.com/osiris-hdb/osiris/internal/wire"
 	"github.com/osiris-hdb/osiris/repo"
 )
@@ -50,6 +52,7 @@ type identity struct {
 type peer struct {
 	api.ItemSpace // items
 	api.Databases
+	api.ViewSpace // views
 	cluster.Catalog
 
 	config     Config
@@ -67,6 +70,7 @@ type peer struct {
 	congestion congestion
 	sources    sources
 	items      *itembus.Bus
+	views      *view.Keeper
 	telemetry  *telemetry.Recorder
 	endpoint   api.Endpoint
 	hooksURL   string      // of the webhooks' own listener, if they have one
@@ -148,6 +152,9 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	if err := p.openLogs(); err != nil {
 		return nil, err
 	}
+	if err := p.openViews(); err != nil {
+		return nil, err
+	}
 	if err := p.startSeats(ctx); err != nil {
 		return nil, err
 	}
@@ -168,6 +175,7 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	}
 	p.startSources()
 	p.awaitPlaces(configured)
+	p.views.Settle(ctx, slices.Sorted(maps.Keys(configured.views))) // the views log their errors themselves
 	return p, p.serveHTTP(listener, hooksListener, metricsListener)
 }
 

@@ -22,21 +22,24 @@ import (
 	"github.com/osiris-hdb/osiris/internal/service"
 	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/internal/trigger"
+	"github.com/osiris-hdb/osiris/internal/view"
 )
 
 const (
 	servicesBucket  = "node/services"
 	triggersBucket  = "node/triggers"
 	databasesBucket = "node/sources"
+	viewsBucket     = "node/views"
 )
 
-// registry holds this peer's services, triggers and source blocks. Those from files are kept in the store.
+// registry holds this peer's services, triggers, sources and views. Those from files are kept in the store.
 type registry struct {
 	peer      *peer
 	changing  sync.Mutex // keeps the store, the engine and the cluster in the same order
 	services  shelf[service.Service]
 	triggers  shelf[trigger.Trigger]
 	databases shelf[data.Source]
+	views     shelf[view.Block]
 	builtins  map[string]*service.Service
 }
 
@@ -52,8 +55,11 @@ func (r *registry) open(p *peer, configured blocks) error {
 	r.databases = shelf[data.Source]{
 		bucket: databasesBucket, decode: data.Decode, stored: func(s *data.Source) *source.Stored { return &s.Stored },
 	}
+	r.views = shelf[view.Block]{
+		bucket: viewsBucket, decode: view.Decode, stored: func(v *view.Block) *source.Stored { return &v.Stored },
+	}
 	load := func(tx *bbolt.Tx) error {
-		return errors.Join(r.services.load(tx), r.triggers.load(tx), r.databases.load(tx))
+		return errors.Join(r.services.load(tx), r.triggers.load(tx), r.databases.load(tx), r.views.load(tx))
 	}
 	if err := datadir.Load(p.db, "a registered block", load); err != nil {
 		return err
@@ -67,7 +73,8 @@ func (r *registry) store(change blocks) error {
 	r.connectStatements(change)
 	before := r.databases.sorted()
 	err := r.peer.db.Update(func(tx *bbolt.Tx) error {
-		return errors.Join(r.services.write(tx, change.services), r.triggers.write(tx, change.triggers), r.databases.write(tx, change.databases))
+		return errors.Join(r.services.write(tx, change.services), r.triggers.write(tx, change.triggers),
+			r.databases.write(tx, change.databases), r.views.write(tx, change.views))
 	})
 	if err != nil {
 		return datadir.Explain(r.peer.config.DataDir, fmt.Errorf("store the registered blocks: %w", err))
@@ -117,7 +124,7 @@ func (r *registry) publish(ctx context.Context) error {
 	return r.peer.repo.Offer(ctx, offers)
 }
 
-func (r *registry) change(change blocks) error {
+func (r *registry) change(change blocks) (err error) {
 	r.changing.Lock()
 	defer r.changing.Unlock()
 	p := r.peer
@@ -127,6 +134,7 @@ func (r *registry) change(change blocks) error {
 	if err := r.store(change); err != nil {
 		return err
 	}
+	defer func() { err = errors.Join(err, p.views.Keep(r.views.sorted())) }() // last, since it may wait for other peers
 	// Once it is stored, the change goes through whether or not its caller waits.
 	services, triggers := r.provided()
 	p.driver.Post(func(h *seats.Host) { h.Provide(services, triggers) })
@@ -152,10 +160,13 @@ func (p *peer) Register(ctx context.Context, files []api.File) (api.Registered, 
 	if err != nil {
 		return api.Registered{}, invalid(err)
 	}
-	if len(added.services)+len(added.triggers)+len(added.databases) == 0 {
-		return api.Registered{}, api.Errorf(api.CodeInvalid, "there is no service, trigger or source block to register; processes go to `osiris deploy`")
+	if len(added.services)+len(added.triggers)+len(added.databases)+len(added.views) == 0 {
+		return api.Registered{}, api.Errorf(api.CodeInvalid, "there is no service, trigger, source or view block to register; processes go to `osiris deploy`")
 	}
 	if err := p.checkTables(ctx, added); err != nil {
+		return api.Registered{}, err
+	}
+	if err := p.views.Check(ctx, added.views, added.databases); err != nil {
 		return api.Registered{}, err
 	}
 	for _, t := range added.triggers {
@@ -163,12 +174,13 @@ func (p *peer) Register(ctx context.Context, files []api.File) (api.Registered, 
 	}
 	registered := api.Registered{
 		Services: slices.Sorted(maps.Keys(added.services)), Triggers: slices.Sorted(maps.Keys(added.triggers)),
-		Sources:  slices.Sorted(maps.Keys(added.databases)),
+		Sources: slices.Sorted(maps.Keys(added.databases)), Views: slices.Sorted(maps.Keys(added.views)),
 		Warnings: slices.Concat(p.databaseWarnings(ctx, added), p.prepareTriggers(ctx, added), p.unknownServiceRoles(added)),
 	}
 	if err := p.registry.change(added); err != nil {
 		return registered, err
 	}
+	registered.Warnings = append(registered.Warnings, p.views.Settle(ctx, registered.Views)...)
 	return registered, p.awaitPositions(ctx, added)
 }
 
@@ -194,10 +206,14 @@ func (p *peer) Unregister(_ context.Context, given string) error {
 	if name, ok := found("source", r.databases.names()); ok {
 		removal.databases = map[string]*data.Source{name: nil}
 	}
+	if name, ok := found("view", r.views.names()); ok {
+		removal.views = map[string]*view.Block{name: nil}
+	}
 	switch len(types) {
 	case 0:
-		return api.Errorf(api.CodeNotFound, "the peer %s has no service or trigger %q, nor such a source; `osiris services`, `osiris triggers` and `osiris sources` list them.%s",
-			p.repo.Self().Name, given, source.DidYouMean(given, slices.Concat(r.services.names(), r.triggers.names(), r.databases.names())))
+		return api.Errorf(api.CodeNotFound, "the peer %s has no service or trigger %q, nor such a source or view; "+
+			"`osiris services`, `osiris triggers`, `osiris sources` and `osiris view list` list them.%s",
+			p.repo.Self().Name, given, source.DidYouMean(given, slices.Concat(r.services.names(), r.triggers.names(), r.databases.names(), r.views.names())))
 	case 1:
 		return r.change(removal)
 	}

@@ -62,6 +62,8 @@ func (r *restoration) revise(bucket string, volume kv.Volume, w kv.Write) (kv.Wr
 		r.result.Triggers = append(r.result.Triggers, w.Key)
 	case bucket == databasesBucket:
 		r.result.Sources = append(r.result.Sources, w.Key)
+	case bucket == viewsBucket:
+		r.result.Views = append(r.result.Views, w.Key)
 	case r.onlyBlocks:
 		return kv.Write{}, nil
 	case bucket == "":

@@ -31,6 +31,11 @@ func (p *peer) prepareTriggers(ctx context.Context, added blocks) []string {
 		if t.Service != "" && added.services[t.Service] == nil && p.registry.service(t.Service) == nil {
 			warn("sees only calls on this peer, which does not provide the service %q", t.Service)
 		}
+		if followed, ok := t.Source.(trigger.ViewChanges); ok && added.views[followed.View] == nil {
+			if err := p.views.Find(ctx, followed.View); err != nil {
+				warn("sees no change until it finds its view: %v", err)
+			}
+		}
 		resolving.Go(func() {
 			if version, err := p.repo.Resolve(ctx, t.Process); err != nil {
 				warn("keeps its events for now: %v", err)

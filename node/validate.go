@@ -16,6 +16,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/service"
 	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/internal/trigger"
+	"github.com/osiris-hdb/osiris/internal/view"
 	"github.com/osiris-hdb/osiris/process"
 )
 
@@ -39,7 +40,8 @@ func (p *peer) Validate(ctx context.Context, given api.File) (api.Validation, er
 	_, ofServices := service.Decode(files)
 	_, ofTriggers := trigger.Decode(files)
 	_, ofSources := data.Decode(files)
-	diags = slices.Concat(diags, ofProcesses, ofServices, ofTriggers, ofSources)
+	_, ofViews := view.Decode(files)
+	diags = slices.Concat(diags, ofProcesses, ofServices, ofTriggers, ofSources, ofViews)
 
 	written := map[string]*hclsyntax.Block{}
 	for _, block := range slices.Backward(file.Blocks("process")) { // of two with one name, the first is compiled

@@ -57,6 +57,11 @@ func newDevCluster(p project, size int, logger hclog.Logger) *devCluster {
 				blocks = append(blocks, s.Stored)
 			}
 		}
+		if i == size-1 {
+			for _, v := range p.views {
+				blocks = append(blocks, v.Stored)
+			}
+		}
 		peer := &devPeer{name: string(rune('a' + i)), services: share}
 		for _, s := range p.services {
 			if slices.Contains(share, s.Offer.Service) {

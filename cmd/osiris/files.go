@@ -13,6 +13,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/service"
 	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/internal/trigger"
+	"github.com/osiris-hdb/osiris/internal/view"
 	"github.com/osiris-hdb/osiris/process"
 )
 
@@ -47,6 +48,7 @@ type project struct {
 	services  []*service.Service
 	triggers  []*trigger.Trigger
 	sources   []*data.Source
+	views     []*view.Block
 	warnings  hcl.Diagnostics
 }
 
@@ -59,12 +61,13 @@ func readProject(paths []string) (project, error) {
 	services, more := service.Decode(files)
 	triggers, yetMore := trigger.Decode(files)
 	sources, ofSources := data.Decode(files)
-	diags = slices.Concat(diags, more, yetMore, ofSources)
+	views, ofViews := view.Decode(files)
+	diags = slices.Concat(diags, more, yetMore, ofSources, ofViews)
 	for _, file := range files {
 		_, wrong := checkSettings(file)
 		diags = append(diags, wrong...)
 	}
-	return project{files, processes, services, triggers, sources, diags}, source.AsError(diags, files)
+	return project{files, processes, services, triggers, sources, views, diags}, source.AsError(diags, files)
 }
 
 func (p project) showWarnings(log render.Printer) {

@@ -3,15 +3,11 @@ package main
 import (
 	"context"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/osiris-hdb/osiris/internal/api"
 )
-
-// rewatchEvery is the pause before a watch asks again for a peer that has stopped.
-const rewatchEvery = 250 * time.Millisecond
 
 func (a *app) itemWatchCommand() *cobra.Command {
 	var watch api.ItemWatch
@@ -24,8 +20,6 @@ If the peer restarts, it goes on where it was. With --json each line is an objec
 		Args:              takes("PATTERN"),
 		ValidArgsFunction: first(a.completeItems),
 		RunE: a.withPeer(func(ctx context.Context, client *api.Client, args []string) error {
-			ctx, stop := interruptible(ctx)
-			defer stop()
 			watch.Pattern = args[0]
 			return a.watchItems(ctx, client, watch)
 		}),
@@ -36,30 +30,18 @@ If the peer restarts, it goes on where it was. With --json each line is an objec
 }
 
 func (a *app) watchItems(ctx context.Context, client *api.Client, watch api.ItemWatch) error {
-	for begun, connected := false, false; ; connected = false {
-		err := client.WatchItems(ctx, watch, func(events []api.ItemEvent) error {
+	return a.keepWatching(ctx, client, func(ctx context.Context, client *api.Client, heard func()) error {
+		return client.WatchItems(ctx, watch, func(events []api.ItemEvent) error {
 			for _, e := range events {
 				if err := a.printItemEvent(e); err != nil {
 					return err
 				}
-				begun, connected, watch.After = true, true, e.ID
+				heard()
+				watch.After = e.ID
 			}
 			return nil
 		})
-		switch {
-		case ctx.Err() != nil:
-			return nil
-		case !begun || !unreachable(err) && !refused(err, api.CodeUnavailable):
-			return err
-		case connected:
-			a.log.Warnf("the peer has stopped answering; the watch goes on when it is back")
-		}
-		select {
-		case <-time.After(rewatchEvery):
-			client = a.reconnect(ctx, client)
-		case <-ctx.Done():
-		}
-	}
+	})
 }
 
 func (a *app) printItemEvent(e api.ItemEvent) error {

@@ -92,7 +92,7 @@ To write a starter project, and to try a folder of HCL files on a throw-away clu
 		a.deployCommand(), a.undeployCommand(), a.processesCommand())
 	group("Instances", a.startCommand(), a.runCommand(), a.callCommand(), a.waitCommand(), a.psCommand(),
 		a.inspectCommand(), a.signalCommand(), a.cancelCommand(), a.retryCommand(), a.locksCommand())
-	group("Information", a.itemCommand(), a.catalogCommand(), a.sourcesCommand(), a.queryCommand())
+	group("Information", a.itemCommand(), a.catalogCommand(), a.sourcesCommand(), a.queryCommand(), a.viewCommand())
 	root.AddCommand(a.benchCommand(), a.benchPeerCommand(), a.versionCommand(), a.completionCommand())
 	root.AddCommand(helpTopics()...)
 	root.SetHelpCommand(helpCommand())

@@ -95,6 +95,7 @@ func (a *app) printRestored(r backup.Restored, dir, path string, onlyBlocks bool
 	names("services", r.Services)
 	names("triggers", r.Triggers)
 	names("sources", r.Sources)
+	names("views", r.Views)
 	switch {
 	case onlyBlocks:
 		say("\nThat is all that it holds: its triggers begin afresh. To take the old peer's place, run on a member:")

@@ -11,12 +11,12 @@ import (
 func (a *app) unregisterCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "unregister NAME",
-		Short: "Take a service, a trigger or a source off this peer",
-		Long: `Take a service, a trigger or a source off this peer. If several have the name, write service:NAME,
-trigger:NAME or source:NAME.
+		Short: "Take a service, a trigger, a source or a view off this peer",
+		Long: `Take a service, a trigger, a source or a view off this peer. If several have the name, write
+service:NAME, trigger:NAME, source:NAME or view:NAME.
 
 Calls that are queued here move to other providers. A trigger loses its position, and its events
-that wait are kept.`,
+that wait are kept. A view loses its rows and its replication slots.`,
 		Example:           "  osiris unregister word.count",
 		Args:              takes("NAME"),
 		ValidArgsFunction: first(a.completeRegistered),

@@ -42,6 +42,9 @@ All errors are shown at once. Warnings alone leave the exit code 0.`,
 				if len(p.sources) > 0 {
 					counts, last = counts+", "+last, render.Count(len(p.sources), "source", "sources")
 				}
+				if len(p.views) > 0 {
+					counts, last = counts+", "+last, render.Count(len(p.views), "view", "views")
+				}
 				a.out.Linef("Valid: %s and %s in %s", counts, last, render.Count(len(p.files), "file", "files"))
 			})
 		},

@@ -42,6 +42,7 @@ type Backend interface {
 	Bulk
 	ItemSpace
 	Catalog
+	ViewSpace
 	Databases
 	Locks(ctx context.Context, prefix string) (Locks, error)
 }

@@ -57,6 +57,7 @@ type Registered struct {
 	Services []string `json:"services" doc:"The names of the files' services."`
 	Triggers []string `json:"triggers" doc:"The names of the files' triggers."`
 	Sources  []string `json:"sources" doc:"The names of the files' sources."`
+	Views    []string `json:"views" doc:"The names of the files' views."`
 	Warnings []string `json:"warnings" doc:"What may not work as meant, such as a trigger whose process is missing."`
 }
 

@@ -46,7 +46,7 @@ func (p Provider) filled() Provider {
 }
 
 func (r Registered) filled() Registered {
-	r.Services, r.Triggers, r.Sources, r.Warnings = list(r.Services), list(r.Triggers), list(r.Sources), list(r.Warnings)
+	r.Services, r.Triggers, r.Sources, r.Views, r.Warnings = list(r.Services), list(r.Triggers), list(r.Sources), list(r.Views), list(r.Warnings)
 	return r
 }
 

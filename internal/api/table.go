@@ -57,6 +57,7 @@ func (s *server) table() []section {
 		{"items", "JSON values that peers share under keys, and their changes.", s.itemRoutes()},
 		{"catalog", "Resources that are described in RDF, and rules that select them.", s.catalogRoutes()},
 		{"sources", "The SQL databases that peers reach, and queries over them.", s.sourceRoutes()},
+		{"views", "Queries over SQL sources that are kept up to date, and their changes.", s.viewRoutes()},
 		{"peers", "The members of the cluster.", s.peerRoutes()},
 		{"upkeep", "Watching over a peer and its cluster.", s.upkeepRoutes()},
 		{"access", "Named tokens and their roles, which hold on every peer.", s.directoryRoutes()},
@@ -205,7 +206,7 @@ func (s *server) processRoutes() []route {
 func (s *server) serviceRoutes() []route {
 	return []route{{
 		line: "POST /v1/services", id: "registerServices", needs: admin, handle: upload(s.backend.Register),
-		summary: "Register the services and triggers in HCL files on this peer",
+		summary: "Register the services, triggers, sources and views in HCL files on this peer",
 		about:   "The peer keeps them across restarts. A block replaces one of the same kind and name.",
 		body:    filesBody{}, answer: Registered{}, answers: "What is now registered.",
 	}, {
@@ -214,10 +215,10 @@ func (s *server) serviceRoutes() []route {
 		answer:  Services{}, answers: "Each service that has a provider.",
 	}, {
 		line: "DELETE /v1/services/{name}", id: "unregisterService", needs: admin, handle: removal(s.backend.Unregister),
-		summary: "Take a service or a trigger off this peer",
-		params:  []param{textParam("name", "Its name, or `service:NAME` or `trigger:NAME`.")},
+		summary: "Take a service, a trigger, a source or a view off this peer",
+		params:  []param{textParam("name", "Its name, or `service:NAME`, `trigger:NAME`, `source:NAME` or `view:NAME`.")},
 		answer:  Removed{}, answers: "It is no longer registered.",
-		refusals: when{CodeNotFound: "This peer has nothing of that name.", CodeConflict: "Both a service and a trigger have the name."},
+		refusals: when{CodeNotFound: "This peer has nothing of that name.", CodeConflict: "Blocks of several types have the name."},
 	}, {
 		line: "GET /v1/triggers", id: "listTriggers", needs: viewer, handle: listing(s.backend.Triggers),
 		summary: "List this peer's triggers",

@@ -32,6 +32,7 @@ type Restored struct {
 	Services  []string `json:"services"`
 	Triggers  []string `json:"triggers"`
 	Sources   []string `json:"sources,omitempty"`
+	Views     []string `json:"views,omitempty"`
 	Finished  int      `json:"finished"` // instances
 	Resumed   int      `json:"resumed"`
 	Lost      int      `json:"lost"`

@@ -24,9 +24,8 @@ type File struct {
 }
 
 var topLevel = Schema{
-	Blocks:      []string{"process", "service", "trigger", "source", "test"},
-	Single:      []string{"peer"},
-	Unavailable: []string{"view"},
+	Blocks: []string{"process", "service", "trigger", "source", "view", "test"},
+	Single: []string{"peer"},
 }
 
 // Parse always returns a File. Its Body is empty if the syntax is wrong.

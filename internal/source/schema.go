@@ -14,12 +14,11 @@ import (
 
 // Schema says what a body may hold.
 type Schema struct {
-	Required    []string // attributes
-	Optional    []string // attributes
-	Blocks      []string // block types that take one name and may repeat
-	Single      []string // block types that take no name and appear at most once
-	Repeated    []string // block types that take no name and may repeat
-	Unavailable []string // attributes and block types that this version does not implement
+	Required []string // attributes
+	Optional []string // attributes
+	Blocks   []string // block types that take one name and may repeat
+	Single   []string // block types that take no name and appear at most once
+	Repeated []string // block types that take no name and may repeat
 }
 
 // Check reports all that does not fit. What names the body in messages, as in `a step block`.
@@ -31,8 +30,6 @@ func (s Schema) Check(body *hclsyntax.Body, what string) hcl.Diagnostics {
 	for _, a := range Attributes(body) {
 		switch {
 		case slices.Contains(attributes, a.Name):
-		case slices.Contains(s.Unavailable, a.Name):
-			diags = append(diags, unavailable(a.Name, a.NameRange))
 		case slices.Contains(blocks, a.Name):
 			diags = append(diags, Errorf(a.NameRange, "Unsupported attribute",
 				"%q is a block. Write it without the equals sign.", a.Name))
@@ -56,8 +53,6 @@ func (s Schema) Check(body *hclsyntax.Body, what string) hcl.Diagnostics {
 		case slices.Contains(blocks, b.Type):
 			first[b.Type] = b
 			diags = append(diags, checkLabels(b, slices.Contains(s.Blocks, b.Type))...)
-		case slices.Contains(s.Unavailable, b.Type):
-			diags = append(diags, unavailable(b.Type, b.TypeRange))
 		case slices.Contains(attributes, b.Type):
 			diags = append(diags, Errorf(b.TypeRange, "Unsupported block",
 				"%q is an attribute. Write it with an equals sign: %s = ...", b.Type, b.Type))
@@ -79,10 +74,6 @@ func checkLabels(b *hclsyntax.Block, named bool) hcl.Diagnostics {
 		return hcl.Diagnostics{Errorf(b.LabelRanges[0], "Unexpected name", "This block takes no name: %s { ... }", b.Type)}
 	}
 	return nil
-}
-
-func unavailable(name string, at hcl.Range) *hcl.Diagnostic {
-	return Errorf(at, "Not available", "%q is not available in this version of Osiris. Remove it.", name)
 }
 
 // Attributes returns a body's attributes in file order.

@@ -46,7 +46,6 @@ func TestRefusals(t *testing.T) {
 		"utf-16":     {"\xFF\xFEa", "not valid UTF-16"},
 		"attribute":  {"a = 1", `no attribute "a" in a file`},
 		"block":      {`prcess "p" {}`, `Did you mean "process"?`},
-		"view":       {`view "p" {}`, "not available"},
 		"labels":     {`process "p" "q" {}`, "one name"},
 		"heredoc":    {output("<<-EOT \n${a} b\nEOT"), "right after the marker"},
 		"bare CR":    {"process \"p\" {\routput = 1\r}\r", "LF or CRLF"},

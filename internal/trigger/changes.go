@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// ChangesKind is the Kind of a trigger on a database's rows.
+	// ChangesKind is the Kind of a trigger on the rows of a table or a view.
 	ChangesKind = "changes"
 
 	tablePositionKey = "table"
@@ -48,7 +48,11 @@ type tablePosition struct {
 }
 
 func (d *decoder) changes(body *hclsyntax.Body) Source {
-	d.report(source.Schema{Required: []string{"source", "table"}}.Check(body, "a changes block"))
+	if body.Attributes["view"] != nil {
+		d.report(source.Schema{Required: []string{"view"}}.Check(body, "a changes block with a view"))
+		return ViewChanges{View: d.name(body, "view")}
+	}
+	d.report(source.Schema{Required: []string{"source", "table"}, Optional: []string{"view"}}.Check(body, "a changes block"))
 	s := TableChanges{Source: d.name(body, "source")}
 	d.setting(body, "table", func(text string) error {
 		s.Table = text

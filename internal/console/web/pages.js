@@ -17,5 +17,7 @@ export const routes = [
   { path: '/items', menu: 'Items', icon: 'box', key: 'm', load: () => import('./pages/items.js') },
   { path: '/catalog', menu: 'Catalog', icon: 'book', key: 'a', load: () => import('./pages/catalog.js') },
   { path: '/sources', menu: 'Sources', icon: 'database', key: 'd', load: () => import('./pages/sources.js') },
+  { path: '/views', menu: 'Views', icon: 'table', key: 'v', load: () => import('./pages/views.js') },
+  { path: '/views/:name', load: () => import('./pages/view.js') },
   { path: '/access', menu: 'Access', icon: 'key', key: 'u', needs: 'admin', load: () => import('./pages/access.js') },
 ];

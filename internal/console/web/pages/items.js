@@ -4,7 +4,7 @@ import { ApiError, explain, get, path, request } from '../lib/api.js';
 import { h, patch } from '../lib/dom.js';
 import { clip, number } from '../lib/format.js';
 import { stringify } from '../lib/json.js';
-import { onNews } from '../lib/news.js';
+import { onNews, pollOnNews } from '../lib/news.js';
 import { has } from '../lib/session.js';
 import { badge } from '../ui/badge.js';
 import { button, command } from '../ui/button.js';
@@ -30,21 +30,15 @@ import { toast } from '../ui/toast.js';
 /** @typedef {{items: Item[], next: string, unreachable: string[], partial: boolean}} Listing */
 
 const pageSize = 100;
-/** The least ms between two listings, however fast the items change. */
-const shortestRest = 150;
 
 /** @param {import('../lib/router.js').Page} page */
 export default function itemsPage(page) {
   const content = h('div', { class: 'stack' }, card({}, loading()));
   let watching = new AbortController();
-  let resting = false;
-  let outdated = false;
   /** @type {Listing | undefined} */
   let listing;
 
-  const refresh = page.poll(async (signal) => {
-    const began = performance.now();
-    [resting, outdated] = [true, false];
+  const { refresh, heard } = pollOnNews(page, async (signal) => {
     try {
       listing = await get('/v1/items', { pattern: page.query.pattern, after: page.query.after, limit: pageSize }, signal);
       show();
@@ -52,23 +46,14 @@ export default function itemsPage(page) {
       if (!(error instanceof ApiError) || !['invalid', 'too_large'].includes(error.code)) throw error;
       watching.abort();
       patch(content, notice('warn', explain(error)));
-    } finally {
-      setTimeout(rested, Math.max(shortestRest, 3 * (performance.now() - began)), signal);
     }
   }, 30_000);
-
-  /** @param {AbortSignal} signal of the listing, which another may have replaced */
-  function rested(signal) {
-    if (signal.aborted) return;
-    resting = false;
-    if (outdated) refresh();
-  }
 
   function watch() {
     watching.abort();
     watching = new AbortController();
     const query = { pattern: page.query.pattern, watch: true, present: false };
-    onNews('/v1/items', query, AbortSignal.any([page.signal, watching.signal]), () => (resting ? (outdated = true) : refresh()));
+    onNews('/v1/items', query, AbortSignal.any([page.signal, watching.signal]), heard);
   }
 
   /** @param {string | undefined} after */
