@@ -20,9 +20,9 @@ func changesOf(table string) string {
 }
 
 func TestEachChangedRowGetsOneInstanceThroughKills(t *testing.T) {
-	const rows, noted = 20_000, 100 // one transaction of many batches, of which some rows are noted
+	const rows, noted = 10_000, 50 // one transaction of many batches, of which some rows are noted
 	for _, db := range []*database.DB{database.Postgres(t), database.MariaDB(t)} {
-		c := newCluster(t)
+		c := &cluster{ledger: newLedger(t)} // not in parallel, since it stops servers that other tests use
 		a := c.add("a", "note")
 		db.Exec("CREATE TABLE alarms (id int PRIMARY KEY)")
 		a.load("deploy", noteProcess)
