@@ -175,6 +175,9 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	}
 	p.startSources()
 	p.awaitPlaces(configured)
+	if err := p.awaitPositions(ctx, configured); err != nil {
+		p.log.Warn(err.Error())
+	}
 	p.views.Settle(ctx, slices.Sorted(maps.Keys(configured.views))) // the views log their errors themselves
 	return p, p.serveHTTP(listener, hooksListener, metricsListener)
 }
