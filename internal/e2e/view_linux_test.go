@@ -120,7 +120,7 @@ func BenchmarkViewChanges(b *testing.B) {
 		}
 		v.ReportMetric(median(3, func() { v.exec(benchedQuery) }), "ms/recompute")
 		const each = 100
-		total, began := min(v.rows, 60_000), time.Now()
+		total, began := min(2*v.rows, 150_000), time.Now()
 		for range total / each {
 			v.update(each)
 		}

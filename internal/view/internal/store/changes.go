@@ -49,7 +49,7 @@ func (u *Update) addRow(id, row []byte, copies int) {
 		c.open[string(id)] = difference{d.before, now}
 	}
 	u.state.Rows += int64(copies)
-	u.replace(rowsBucket, id, stored, now)
+	u.set(rowsBucket, id, now)
 }
 
 // EndTransaction parts the changes so far from those that follow, in the log.
@@ -68,25 +68,24 @@ var absent = []byte{0}
 func (u *Update) keepEarlier() {
 	for _, id := range slices.Sorted(maps.Keys(u.changes.earlier)) {
 		stored := u.changes.earlier[id]
-		if stored == nil {
+		if len(stored) == 0 {
 			stored = absent
 		}
 		if bucket := u.bucket(earlierBucket); bucket != nil && bucket.Get([]byte(id)) == nil {
-			u.fail(bucket.Put([]byte(id), stored))
+			u.write(earlierBucket, []byte(id), stored)
 		}
 	}
 	u.changes = newChangeSet(u.changes.wanted)
 }
 
 func (u *Update) writeLog() {
-	if u.spills == 0 {
+	if !u.spilled {
 		u.EndTransaction()
 		for _, differences := range u.changes.ended {
 			u.logTransaction(slices.Values(differences))
 		}
 		return
 	}
-	u.keepEarlier()
 	u.logTransaction(func(yield func(difference) bool) {
 		for id, before := range u.scan(earlierBucket, nil) {
 			if !yield(difference{before, u.get(rowsBucket, id)}) {
@@ -102,7 +101,7 @@ func (u *Update) logTransaction(differences iter.Seq[difference]) {
 		if held != nil {
 			held.Last, held.Time = last, time.Now().Unix()
 			u.state.Head++
-			u.replace(logBucket, number(u.state.Head), nil, wire.Encode(held))
+			u.write(logBucket, number(u.state.Head), wire.Encode(held))
 		}
 	}
 	for d := range differences {

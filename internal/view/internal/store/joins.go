@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"iter"
 	"slices"
 	"strconv"
@@ -31,7 +30,7 @@ type joins struct {
 func newJoins(u *Update, plan *query.Plan) *joins {
 	j := &joins{update: u, plan: plan, stages: make([]join.Join[[]byte, tuple, tuple], len(plan.Stages))}
 	for i := 1; i < len(plan.Stages); i++ {
-		left, right := index{&u.writer, leftBuckets + strconv.Itoa(i)}, index{&u.writer, rightBuckets + strconv.Itoa(i)}
+		left, right := index{&u.writer, leftBuckets + strconv.Itoa(i), false}, index{&u.writer, rightBuckets + strconv.Itoa(i), plan.Stages[i].Outer}
 		j.indexes = append(j.indexes, left, right)
 		j.stages[i] = join.Join[[]byte, tuple, tuple]{
 			Left: left, Right: right, Matched: func(left, right tuple, copies int) { j.pass(i, left.with(right), copies) },
@@ -89,8 +88,8 @@ func (j *joins) pass(from int, t tuple, copies int) {
 func (j *joins) clear() {
 	u := j.update
 	for _, x := range j.indexes {
-		for key, stored := range u.scan(x.bucket, nil) {
-			u.replace(x.bucket, key, stored, nil)
+		for key := range u.scan(x.bucket, nil) {
+			u.set(x.bucket, key, nil)
 		}
 	}
 	for id, stored := range u.scan(rowsBucket, nil) {
@@ -103,19 +102,24 @@ func (j *joins) clear() {
 type index struct {
 	w      *writer
 	bucket string
+	// totals stores the sum of copies under each bare key, for Has. A search might pass many deleted rows.
+	totals bool
 }
 
 func (x index) Add(key []byte, t tuple, copies int) {
-	key = slices.Concat(key, t.id)
-	stored := x.w.get(x.bucket, key)
-	had, _ := uncount(stored)
-	x.w.replace(x.bucket, key, stored, counted(had+copies, pack(nil, t.row...)))
+	add := func(key, cells []byte) {
+		had, _ := uncount(x.w.get(x.bucket, key))
+		x.w.set(x.bucket, key, counted(had+copies, cells))
+	}
+	if add(slices.Concat(key, t.id), pack(nil, t.row...)); x.totals {
+		add(key, nil)
+	}
 }
 
 func (x index) Rows(key []byte) iter.Seq2[tuple, int] {
 	return func(yield func(tuple, int) bool) {
 		for found, stored := range x.w.scan(x.bucket, key) {
-			if copies, cells := uncount(stored); !yield(tuple{found[len(key):], unpack(cells)}, copies) {
+			if copies, cells := uncount(stored); len(found) > len(key) && !yield(tuple{found[len(key):], unpack(cells)}, copies) {
 				return
 			}
 		}
@@ -123,17 +127,11 @@ func (x index) Rows(key []byte) iter.Seq2[tuple, int] {
 }
 
 func (x index) Len(key []byte) (rows int) {
-	for range x.w.scan(x.bucket, key) {
+	for range x.Rows(key) {
 		rows++
 	}
 	return rows
 }
 
-func (x index) Has(key []byte) bool {
-	bucket := x.w.bucket(x.bucket)
-	if bucket == nil {
-		return false
-	}
-	found, _ := bucket.Cursor().Seek(key)
-	return bytes.HasPrefix(found, key)
-}
+// Has needs totals. Only a left join asks it, of its right side.
+func (x index) Has(key []byte) bool { return len(x.w.get(x.bucket, key)) > 0 }

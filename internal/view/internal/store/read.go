@@ -21,52 +21,35 @@ const (
 
 // Rows visits the rows as they were after an Update, until visit returns false, and returns the state then. A row is valid
 // during its visit. Meanwhile the file reuses no pages, so visit must wait for nothing slower than a disk.
-func (s *Store) Rows(visit func(row []byte) bool) (state *State, err error) {
-	err = s.db.View(func(tx *bbolt.Tx) error {
-		if state, err = readState(tx); err != nil || !state.Loaded() {
-			return err
-		}
-		rows, earlier, passed := seek(tx, rowsBucket, nil), seek(tx, earlierBucket, nil), 0
-		for rows.key != nil || earlier.key != nil {
-			shown := earlier
-			if earlier.key == nil || rows.key != nil && bytes.Compare(rows.key, earlier.key) < 0 {
-				shown = rows
-			} else if bytes.Equal(rows.key, earlier.key) {
-				rows.next()
-			}
-			copies, row := uncount(shown.value)
-			for range copies {
-				if !visit(row) {
-					return nil
-				}
-			}
-			if passed += len(shown.key) + len(shown.value); passed > unloadAfter {
-				unload(tx)
-				passed = 0
-			}
-			shown.next()
-		}
-		return nil
-	})
-	return state, err
-}
-
-// cursor has a nil key at the end.
-type cursor struct {
-	*bbolt.Cursor
-	key, value []byte
-}
-
-func seek(tx *bbolt.Tx, name string, from []byte) *cursor {
-	c := &cursor{}
-	if bucket := tx.Bucket([]byte(name)); bucket != nil {
-		c.Cursor = bucket.Cursor()
-		c.key, c.value = c.Seek(from)
+func (s *Store) Rows(visit func(row []byte) bool) (*State, error) {
+	s.showing.Lock()
+	tx, err := s.db.Begin(false)
+	recent := s.recent.fork()
+	s.showing.Unlock()
+	if err != nil {
+		return nil, err
 	}
-	return c
+	defer tx.Rollback() //nolint:errcheck // it fails only if it is closed
+	state, err := readState(tx)
+	if err != nil || !state.Loaded() {
+		return state, err
+	}
+	stored := func(name string) layer { return diskLayer(tx.Bucket([]byte(name)), nil) }
+	next, passed := stored(earlierBucket).over(recent.layer(rowsBucket, nil).over(stored(rowsBucket))), 0
+	for id, value := next(); id != nil; id, value = next() {
+		copies, row := uncount(value)
+		for range copies {
+			if !visit(row) {
+				return state, nil
+			}
+		}
+		if passed += len(id) + len(value); passed > unloadAfter {
+			unload(tx)
+			passed = 0
+		}
+	}
+	return state, nil
 }
-
-func (c *cursor) next() { c.key, c.value = c.Next() }
 
 // Log returns entries that follow a number, up to the one that reaches a size. If the next was dropped it returns none.
 func (s *Store) Log(after uint64, size int) (entries []Entry, state *State, err error) {
@@ -74,12 +57,13 @@ func (s *Store) Log(after uint64, size int) (entries []Entry, state *State, err 
 		if state, err = readState(tx); err != nil || after < state.Dropped {
 			return err
 		}
-		for c := seek(tx, logBucket, number(after+1)); size > 0 && c.key != nil && binary.BigEndian.Uint64(c.key) <= state.Head; c.next() {
+		next := diskLayer(tx.Bucket([]byte(logBucket)), number(after+1))
+		for key, value := next(); size > 0 && key != nil && binary.BigEndian.Uint64(key) <= state.Head; key, value = next() {
 			var entry Entry
-			if err := wire.Decode(bytes.Clone(c.value), &entry); err != nil {
+			if err := wire.Decode(bytes.Clone(value), &entry); err != nil {
 				return err
 			}
-			entries, size = append(entries, entry), size-len(c.value)
+			entries, size = append(entries, entry), size-len(value)
 		}
 		if size <= 0 { // the reader is working through a backlog
 			unload(tx)
@@ -89,8 +73,15 @@ func (s *Store) Log(after uint64, size int) (entries []Entry, state *State, err 
 	return entries, state, err
 }
 
-// Trim drops the old entries of the log.
+// Trim frees the memory of the overlay, and drops the old entries of the log.
 func (s *Store) Trim(ctx context.Context, now time.Time, retain time.Duration) error {
+	if err := s.takeTurn(ctx); err != nil {
+		return err
+	}
+	err := s.tidy(ctx, 0)
+	if <-s.turn; err != nil {
+		return err
+	}
 	for {
 		before := s.State().Dropped
 		if before == s.State().Head {

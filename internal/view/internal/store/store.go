@@ -11,6 +11,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"go.etcd.io/bbolt"
@@ -26,6 +27,7 @@ const (
 	stateBucket   = "state"
 	rowsBucket    = "rows"    // id → copies, JSON
 	logBucket     = "log"     // number → Entry
+	journalBucket = "journal" // number → the writes of an Update that are only in the overlay
 	undoBucket    = "undo"    // number → what one commit of an unfinished Update overwrote
 	earlierBucket = "earlier" // id → the row as it is still shown, for those that an unfinished Update has changed
 	tableBuckets  = "table/"  // key → copies, cells
@@ -76,6 +78,9 @@ type Store struct {
 
 	turn chan struct{} // held by the one writer
 	plan *query.Plan   // of the state's tables; nil until it is loaded
+
+	showing sync.Mutex // gives a reader the overlay that belongs to its transaction
+	recent  overlay    // only the writer replaces it
 }
 
 // Open opens or makes a store. If it is of another query, it is emptied.
@@ -84,9 +89,10 @@ func Open(path string, q *query.Query) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{db: db, query: q, limits: commitLimits, turn: make(chan struct{}, 1)}
+	s := &Store{db: db, query: q, limits: defaultLimits, turn: make(chan struct{}, 1)}
 	var state *State
 	err = db.View(func(tx *bbolt.Tx) (err error) {
+		s.recent = replay(tx)
 		state, err = readState(tx)
 		return err
 	})
@@ -127,7 +133,9 @@ func (s *Store) State() *State { return s.state.Load() }
 func (s *Store) Empty() error { return s.empty(s.State().ID) }
 
 func (s *Store) empty(id string) error {
-	s.plan = nil
+	s.showing.Lock()
+	defer s.showing.Unlock()
+	s.plan, s.recent = nil, newOverlay()
 	return s.db.Update(func(tx *bbolt.Tx) error {
 		var names []string
 		_ = tx.ForEach(func(name []byte, _ *bbolt.Bucket) error { names = append(names, string(name)); return nil })
@@ -155,6 +163,27 @@ func (s *Store) takeTurn(ctx context.Context) error {
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
+	}
+}
+
+// tidy needs the turn. It undoes an unfinished Update, and flushes the overlay if that is above a size.
+func (s *Store) tidy(ctx context.Context, size int) error {
+	w := &writer{ctx: ctx, db: s.db, limits: s.limits, pending: s.recent}
+	defer w.close()
+	if w.undo(); w.pending.size > size {
+		w.flush()
+		w.drop(journalBucket)
+		s.show(w)
+	}
+	return w.err
+}
+
+// show makes a writer's last commit.
+func (s *Store) show(w *writer) {
+	s.showing.Lock()
+	defer s.showing.Unlock()
+	if w.commit(); w.err == nil {
+		s.recent = w.pending
 	}
 }
 

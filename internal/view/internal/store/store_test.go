@@ -173,16 +173,19 @@ func TestAViewEqualsItsQueryAndShowsOnlyWholeUpdates(t *testing.T) {
 			}
 			shown, replayed, head := bag{}, bag{}, uint64(0)
 			for range 40 {
-				r.store.limits.writes = []int{3, 20, commitLimits.writes}[r.dice.IntN(3)]
+				oneOf := func(limits ...int) int { return limits[r.dice.IntN(len(limits))] }
+				l := &r.store.limits
+				l.recent, l.update, l.writes = oneOf(0, 1<<20, 1<<20), oneOf(200, 2000, 1<<20), oneOf(2, 15, 1000)
 				u, rows := r.begin(), slices.Clone(r.rows)
 				states := r.mutate(u)
 				r.shows("during an update", shown)
 				if r.dice.IntN(4) == 0 {
-					u.Abort()
-					testbed.Must(t, r.store.Close())
-					r.open()
+					if u.Abort(); r.dice.IntN(2) == 0 {
+						testbed.Must(t, r.store.Close())
+						r.open()
+					}
 					r.rows = rows
-					r.shows("after a crash", shown)
+					r.shows("after an abort or a crash", shown)
 					continue
 				}
 				testbed.Must(t, u.Commit("s", Source{}))

@@ -29,14 +29,14 @@ func (s *Store) Begin(ctx context.Context) (*Update, error) {
 	if err := s.takeTurn(ctx); err != nil {
 		return nil, err
 	}
-	u := &Update{writer: writer{ctx: ctx, db: s.db, limits: s.limits}, store: s, state: s.State().clone()}
-	if u.err = undo(ctx, s.db); u.err == nil {
-		u.tx, u.err = s.db.Begin(true)
-	}
-	if u.err != nil {
+	if err := s.tidy(ctx, s.limits.recent); err != nil {
 		<-s.turn
-		return nil, u.err
+		return nil, err
 	}
+	u := &Update{store: s, state: s.State().clone()}
+	s.showing.Lock()
+	u.writer = writer{ctx: ctx, db: s.db, limits: s.limits, pending: s.recent.fork(), spillAt: s.recent.size + s.limits.update}
+	s.showing.Unlock()
 	u.changes, u.beforeSpill = newChangeSet(u.state.Loaded()), u.keepEarlier
 	if s.plan != nil {
 		u.joins = newJoins(u, s.plan)
@@ -49,9 +49,7 @@ func (u *Update) Abort() {
 	if u.store == nil {
 		return
 	}
-	if u.tx != nil {
-		_ = u.tx.Rollback() // it fails if it has committed
-	}
+	u.close()
 	<-u.store.turn
 	u.store = nil
 }
@@ -64,22 +62,19 @@ func (u *Update) Commit(name string, source Source) error {
 		u.build()
 	}
 	u.state.Sources[name] = source
-	if u.writeLog(); u.err != nil {
-		return u.err
+	if u.spilled {
+		u.spill()
 	}
-	if err := errors.Join(dropBuckets(u.tx, undoBucket, earlierBucket), u.store.writeState(u.tx, u.state)); err != nil {
-		return err
+	if u.writeLog(); u.spilled {
+		u.drop(undoBucket, earlierBucket, journalBucket)
 	}
-	if u.spills > 0 {
-		unload(u.tx)
+	if u.add(journalBucket, u.journal); u.bucket(stateBucket) != nil {
+		u.fail(u.store.writeState(u.tx, u.state))
 	}
-	if err := u.tx.Commit(); err != nil {
-		return err
-	}
-	if u.joins != nil {
+	if u.store.show(&u.writer); u.err == nil && u.joins != nil {
 		u.store.plan = u.joins.plan
 	}
-	return nil
+	return u.err
 }
 
 func tableBucket(table int) string { return tableBuckets + strconv.Itoa(table) }
@@ -97,7 +92,7 @@ func (u *Update) Truncate(table int, columns []query.Column) error {
 	bucket := tableBucket(table)
 	for key, stored := range u.scan(bucket, nil) {
 		copies, cells := uncount(stored)
-		u.replace(bucket, key, stored, nil)
+		u.set(bucket, key, nil)
 		u.joins.addToTable(table, tuple{key, unpack(cells)}, -copies)
 	}
 	return u.err
@@ -114,7 +109,7 @@ func (u *Update) Change(table int, columns []query.Column, before, after query.R
 	if len(before) > 0 {
 		key := identify(columns, before)
 		stored := u.get(bucket, key)
-		if stored == nil {
+		if len(stored) == 0 {
 			u.fail(diverged("a row has changed that was never there"))
 			return u.err
 		}
@@ -128,7 +123,7 @@ func (u *Update) Change(table int, columns []query.Column, before, after query.R
 		if slices.EqualFunc(before, after, bytes.Equal) {
 			return nil
 		}
-		u.replace(bucket, key, stored, counted(copies-1, cells))
+		u.set(bucket, key, counted(copies-1, cells))
 		u.joins.addToTable(table, tuple{key, before}, -1)
 	}
 	if len(after) > 0 {
@@ -138,7 +133,7 @@ func (u *Update) Change(table int, columns []query.Column, before, after query.R
 		if copies > 0 && hasKey(columns) || slices.ContainsFunc(after, func(cell []byte) bool { return len(cell) == 0 }) {
 			return diverged("a new row lacks a value, or has the key of another")
 		}
-		u.replace(bucket, key, stored, counted(copies+1, pack(nil, after...)))
+		u.set(bucket, key, counted(copies+1, pack(nil, after...)))
 		u.joins.addToTable(table, tuple{key, after}, 1)
 	}
 	return u.err

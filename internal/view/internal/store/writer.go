@@ -4,17 +4,20 @@ import (
 	"bytes"
 	"context"
 	"iter"
-	"slices"
+	"strings"
 
 	"go.etcd.io/bbolt"
-
-	"github.com/osiris-hdb/osiris/internal/disk"
 )
 
-// limits bound what one commit holds in memory.
-type limits struct{ writes, bytes, pages int }
+// limits bound a store's memory.
+type limits struct {
+	recent int // the size of the overlay at which it is flushed between updates
+	update int // how much an update adds to it before it spills
+	// One commit holds at most so much.
+	writes, bytes, pages int
+}
 
-var commitLimits = limits{writes: 12 << 10, bytes: 4 << 20, pages: 4 << 10}
+var defaultLimits = limits{recent: 24 << 20, update: 12 << 20, writes: 32 << 10, bytes: 4 << 20, pages: 2 << 10}
 
 const (
 	// A scan copies so many entries, or bytes, at a time.
@@ -24,23 +27,27 @@ const (
 	unloadEvery = 1024
 )
 
-// writer is a transaction that may be larger than memory. Past its limits it spills: it commits its writes together with
-// what they overwrote, by which undo takes them back unless the transaction gets to its end.
+// writer is a transaction that may be larger than memory. Its writes go to an overlay, since scattered writes would each
+// cost a commit a page. If it stays small, its commit only appends them to the journal.
 //
-// After its first error it writes nothing and finds nothing.
+// Otherwise it spills: it flushes the overlay together with what that overwrites, by which undo takes it back unless
+// the transaction gets to its end. After its first error it writes nothing and finds nothing.
 type writer struct {
 	ctx    context.Context
 	db     *bbolt.DB
 	limits limits
 	err    error
 
-	tx          *bbolt.Tx
-	overwritten []byte // packed: bucket, key and value of each write since the last spill
-	writes      int
-	bytes       int
-	searches    int
-	spills      uint64
+	pending     overlay
+	spillAt     int
+	journal     []byte // packed: bucket, key and value of each write, until it spills
+	spilled     bool
 	beforeSpill func()
+
+	tx            *bbolt.Tx
+	overwritten   []byte // packed likewise: what tx has replaced in a spill
+	writes, bytes int    // in tx
+	searches      int
 }
 
 func (w *writer) fail(err error) {
@@ -49,8 +56,18 @@ func (w *writer) fail(err error) {
 	}
 }
 
+// close drops what was not committed.
+func (w *writer) close() {
+	if w.tx != nil {
+		_ = w.tx.Rollback() // it fails if it has committed
+	}
+}
+
 // bucket returns nil after an error.
 func (w *writer) bucket(name string) *bbolt.Bucket {
+	if w.tx == nil && w.err == nil {
+		w.tx, w.err = w.db.Begin(true)
+	}
 	if w.err != nil {
 		return nil
 	}
@@ -61,41 +78,74 @@ func (w *writer) bucket(name string) *bbolt.Bucket {
 	if bucket == nil {
 		bucket, w.err = w.tx.CreateBucket([]byte(name))
 	}
-	if bucket != nil && (name == logBucket || name == undoBucket) {
-		bucket.FillPercent = 1 // it is only appended to
+	if bucket != nil {
+		bucket.FillPercent = 0.8 // most writes come in order
 	}
 	return bucket
 }
 
-func unload(tx *bbolt.Tx) { disk.Unload(tx.DB().Info().Data, tx.Size()) }
-
-// get returns a value that outlasts a spill, or nil.
+// get returns a value that outlasts a spill, or an empty one.
 func (w *writer) get(name string, key []byte) []byte {
+	if value, found := w.pending.get(name, key); found {
+		return value
+	}
 	if bucket := w.bucket(name); bucket != nil {
 		return bytes.Clone(bucket.Get(key))
 	}
 	return nil
 }
 
-// replace takes the value that the key has now. Nil stands for none.
-func (w *writer) replace(name string, key, old, value []byte) {
-	bucket := w.bucket(name)
-	if bucket == nil {
+// set deletes the key if the value is empty.
+func (w *writer) set(name string, key, value []byte) {
+	if w.err != nil {
 		return
 	}
-	w.fail(set(bucket, key, value))
-	w.overwritten = pack(w.overwritten, []byte(name), key, old)
-	w.writes, w.bytes = w.writes+1, w.bytes+len(key)+len(old)+len(value)
-	if w.writes >= w.limits.writes || w.bytes >= w.limits.bytes || w.writes%256 == 0 && w.pages() >= w.limits.pages {
+	if w.pending.set(name, key, value); !w.spilled {
+		w.journal = pack(w.journal, []byte(name), key, value)
+	}
+	if w.pending.size >= w.spillAt {
 		w.spill()
 	}
 }
 
-func set(bucket *bbolt.Bucket, key, value []byte) error {
-	if len(value) == 0 {
-		return bucket.Delete(key)
+func (w *writer) spill() {
+	w.spilled, w.journal, w.spillAt = true, nil, w.limits.update
+	w.beforeSpill()
+	w.flush()
+}
+
+// flush writes the overlay to the buckets.
+func (w *writer) flush() {
+	w.pending.writes.Scan(func(place string, value []byte) bool {
+		name, key, _ := strings.Cut(place, ":")
+		if w.spilled {
+			if bucket := w.bucket(name); bucket != nil {
+				w.overwritten = pack(w.overwritten, []byte(name), []byte(key), bucket.Get([]byte(key)))
+			}
+		}
+		w.write(name, []byte(key), value)
+		return w.err == nil
+	})
+	w.pending = newOverlay()
+}
+
+// write passes by the overlay, and commits whenever the transaction is full.
+func (w *writer) write(name string, key, value []byte) {
+	bucket := w.bucket(name)
+	if bucket == nil {
+		return
 	}
-	return bucket.Put(key, value)
+	if len(value) == 0 {
+		w.fail(bucket.Delete(key))
+	} else {
+		w.fail(bucket.Put(key, value))
+	}
+	w.writes, w.bytes = w.writes+1, w.bytes+len(key)+len(value)
+	if w.writes >= w.limits.writes || w.bytes+len(w.overwritten) >= w.limits.bytes || w.writes%64 == 0 && w.pages() >= w.limits.pages {
+		w.add(undoBucket, w.overwritten)
+		w.fail(w.ctx.Err())
+		w.commit()
+	}
 }
 
 func (w *writer) pages() int {
@@ -103,86 +153,83 @@ func (w *writer) pages() int {
 	return int(stats.GetNodeCount())
 }
 
-func (w *writer) spill() {
-	w.beforeSpill()
-	w.fail(w.ctx.Err())
-	if undo := w.bucket(undoBucket); undo != nil {
-		w.fail(undo.Put(number(w.spills), w.overwritten))
+// add appends a record to a bucket, unless it is empty.
+func (w *writer) add(name string, record []byte) {
+	if len(record) == 0 {
+		return
 	}
-	if w.err == nil {
+	if bucket := w.bucket(name); bucket != nil {
+		n, _ := bucket.NextSequence() // the transaction is open
+		w.fail(bucket.Put(number(n), record))
+	}
+}
+
+func (w *writer) drop(names ...string) {
+	if w.bucket(stateBucket) != nil {
+		w.fail(dropBuckets(w.tx, names...))
+	}
+}
+
+func (w *writer) commit() {
+	if w.err == nil && w.tx != nil {
 		w.err = w.tx.Commit()
+		w.tx, w.overwritten, w.writes, w.bytes = nil, w.overwritten[:0], 0, 0
 	}
-	if w.err == nil {
-		w.tx, w.err = w.db.Begin(true)
-	}
-	w.overwritten, w.writes, w.bytes, w.spills = w.overwritten[:0], 0, 0, w.spills+1
 }
 
 // scan yields the entries whose keys have a prefix. Its loop may write, also to the same bucket.
 func (w *writer) scan(name string, prefix []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
-		for from := prefix; ; {
-			bucket := w.bucket(name)
-			if bucket == nil {
-				return
-			}
+		within := func(key []byte) bool { return key != nil && bytes.HasPrefix(key, prefix) }
+		for from, more := prefix, true; more && w.err == nil; {
 			var entries [][2][]byte
-			cursor, size := bucket.Cursor(), 0
-			key, value := cursor.Seek(from)
-			for ; key != nil && bytes.HasPrefix(key, prefix) && len(entries) < scanEntries && size < scanBytes; key, value = cursor.Next() {
-				entries, size = append(entries, [2][]byte{bytes.Clone(key), bytes.Clone(value)}), size+len(value)
+			next, size := w.pending.layer(name, from).over(diskLayer(w.bucket(name), from)), 0
+			key, value := next()
+			for ; within(key) && len(entries) < scanEntries && size < scanBytes; key, value = next() {
+				if len(value) > 0 {
+					entries, size = append(entries, [2][]byte{bytes.Clone(key), bytes.Clone(value)}), size+len(value)
+				}
 			}
-			more := key != nil && bytes.HasPrefix(key, prefix)
-			from = bytes.Clone(key)
+			if more = within(key); more {
+				from = bytes.Clone(key)
+			}
 			for _, entry := range entries {
 				if w.err != nil || !yield(entry[0], entry[1]) {
 					return
 				}
 			}
-			if !more {
-				return
-			}
 		}
 	}
 }
 
-// undo takes back the spills of a writer that did not get to its end, the last first.
-func undo(ctx context.Context, db *bbolt.DB) error {
-	for {
-		tx, err := db.Begin(true)
-		if err != nil {
-			return err
-		}
-		spills := tx.Bucket([]byte(undoBucket))
-		if spills == nil {
-			return tx.Rollback()
-		}
-		if err = ctx.Err(); err == nil {
-			err = undoLast(tx, spills)
-		}
-		if err != nil {
-			_ = tx.Rollback()
-			return err
-		}
-		if err := tx.Commit(); err != nil {
-			return err
-		}
+// undo takes back the spills of a writer that did not get to its end, the last first. Each step can be repeated.
+func (w *writer) undo() {
+	if w.bucket(stateBucket) == nil || w.tx.Bucket([]byte(undoBucket)) == nil && w.tx.Bucket([]byte(earlierBucket)) == nil {
+		return
 	}
+	for spills := w.bucket(undoBucket); spills != nil; spills = w.bucket(undoBucket) {
+		key, packed := spills.Cursor().Last()
+		if key == nil {
+			break
+		}
+		key, cells := bytes.Clone(key), unpack(bytes.Clone(packed))
+		for i := len(cells) - 3; i >= 0; i -= 3 {
+			w.write(string(cells[i]), cells[i+1], cells[i+2])
+		}
+		w.write(undoBucket, key, nil)
+		w.commit()
+	}
+	w.drop(undoBucket, earlierBucket)
+	w.commit()
 }
 
-func undoLast(tx *bbolt.Tx, spills *bbolt.Bucket) error {
-	key, packed := spills.Cursor().Last()
-	if key == nil {
-		return dropBuckets(tx, undoBucket, earlierBucket)
-	}
-	cells := unpack(slices.Clone(packed))
-	for i := len(cells) - 3; i >= 0; i -= 3 {
-		if i%unloadEvery == 0 {
-			unload(tx)
-		}
-		if err := set(tx.Bucket(cells[i]), cells[i+1], cells[i+2]); err != nil {
-			return err
+// replay returns the overlay that the journal stands for.
+func replay(tx *bbolt.Tx) overlay {
+	recent, next := newOverlay(), diskLayer(tx.Bucket([]byte(journalBucket)), nil)
+	for key, record := next(); key != nil; key, record = next() {
+		for cells := unpack(bytes.Clone(record)); len(cells) >= 3; cells = cells[3:] {
+			recent.set(string(cells[0]), cells[1], cells[2])
 		}
 	}
-	return spills.Delete(key)
+	return recent
 }
