@@ -76,8 +76,9 @@ type Store struct {
 	state  atomic.Pointer[State]
 	limits limits
 
-	turn chan struct{} // held by the one writer
-	plan *query.Plan   // of the state's tables; nil until it is loaded
+	turn     chan struct{} // held by the one writer
+	plan     *query.Plan   // of the state's tables; nil until it is loaded
+	searches int
 
 	showing sync.Mutex // gives a reader the overlay that belongs to its transaction
 	recent  overlay    // only the writer replaces it
@@ -166,14 +167,18 @@ func (s *Store) takeTurn(ctx context.Context) error {
 	}
 }
 
+func (s *Store) newWriter(ctx context.Context, pending overlay) writer {
+	return writer{ctx: ctx, db: s.db, limits: s.limits, searches: &s.searches, pending: pending, spillAt: pending.size + s.limits.update}
+}
+
 // tidy needs the turn. It undoes an unfinished Update, and flushes the overlay if that is above a size.
 func (s *Store) tidy(ctx context.Context, size int) error {
-	w := &writer{ctx: ctx, db: s.db, limits: s.limits, pending: s.recent}
+	w := s.newWriter(ctx, s.recent)
 	defer w.close()
 	if w.undo(); w.pending.size > size {
 		w.flush()
 		w.drop(journalBucket)
-		s.show(w)
+		s.show(&w)
 	}
 	return w.err
 }

@@ -35,7 +35,7 @@ func (s *Store) Begin(ctx context.Context) (*Update, error) {
 	}
 	u := &Update{store: s, state: s.State().clone()}
 	s.showing.Lock()
-	u.writer = writer{ctx: ctx, db: s.db, limits: s.limits, pending: s.recent.fork(), spillAt: s.recent.size + s.limits.update}
+	u.writer = s.newWriter(ctx, s.recent.fork())
 	s.showing.Unlock()
 	u.changes, u.beforeSpill = newChangeSet(u.state.Loaded()), u.keepEarlier
 	if s.plan != nil {

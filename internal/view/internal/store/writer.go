@@ -47,7 +47,7 @@ type writer struct {
 	tx            *bbolt.Tx
 	overwritten   []byte // packed likewise: what tx has replaced in a spill
 	writes, bytes int    // in tx
-	searches      int
+	searches      *int   // of all writers, since the pages that they map add up
 }
 
 func (w *writer) fail(err error) {
@@ -71,7 +71,7 @@ func (w *writer) bucket(name string) *bbolt.Bucket {
 	if w.err != nil {
 		return nil
 	}
-	if w.searches++; w.searches%unloadEvery == 0 {
+	if *w.searches++; *w.searches%unloadEvery == 0 {
 		unload(w.tx)
 	}
 	bucket := w.tx.Bucket([]byte(name))
