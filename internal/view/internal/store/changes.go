@@ -35,7 +35,7 @@ func newChangeSet(wanted bool) changeSet {
 }
 
 func (u *Update) addRow(id, row []byte, copies int) {
-	stored := u.get(rowsBucket, id)
+	stored := u.joins.stored(rowsBucket, id, row, copies)
 	had, _ := uncount(stored)
 	now := counted(had+copies, row)
 	if c := &u.changes; c.wanted {

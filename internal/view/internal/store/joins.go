@@ -25,12 +25,14 @@ type joins struct {
 	plan    *query.Plan
 	stages  []join.Join[[]byte, tuple, tuple] // the first is unused
 	indexes []index
+	unique  bool // all tables have keys, so no tuple has a second copy
 }
 
 func newJoins(u *Update, plan *query.Plan) *joins {
 	j := &joins{update: u, plan: plan, stages: make([]join.Join[[]byte, tuple, tuple], len(plan.Stages))}
+	j.unique = !slices.ContainsFunc(u.state.Tables, func(columns []query.Column) bool { return !hasKey(columns) })
 	for i := 1; i < len(plan.Stages); i++ {
-		left, right := index{&u.writer, leftBuckets + strconv.Itoa(i), false}, index{&u.writer, rightBuckets + strconv.Itoa(i), plan.Stages[i].Outer}
+		left, right := index{j, leftBuckets + strconv.Itoa(i), false}, index{j, rightBuckets + strconv.Itoa(i), plan.Stages[i].Outer}
 		j.indexes = append(j.indexes, left, right)
 		j.stages[i] = join.Join[[]byte, tuple, tuple]{
 			Left: left, Right: right, Matched: func(left, right tuple, copies int) { j.pass(i, left.with(right), copies) },
@@ -84,6 +86,14 @@ func (j *joins) pass(from int, t tuple, copies int) {
 	}
 }
 
+// stored returns what a key has before copies of a content come or go. Where that is certain, it saves the search.
+func (j *joins) stored(bucket string, key, content []byte, copies int) []byte {
+	if j.unique {
+		return counted(max(-copies, 0), content)
+	}
+	return j.update.get(bucket, key)
+}
+
 // clear empties the indexes and the view.
 func (j *joins) clear() {
 	u := j.update
@@ -100,25 +110,24 @@ func (j *joins) clear() {
 
 // index is a join.Index in a bucket. An id has one row at a time, since an update removes before it adds.
 type index struct {
-	w      *writer
+	*joins
 	bucket string
 	// totals stores the sum of copies under each bare key, for Has. A search might pass many deleted rows.
 	totals bool
 }
 
 func (x index) Add(key []byte, t tuple, copies int) {
-	add := func(key, cells []byte) {
-		had, _ := uncount(x.w.get(x.bucket, key))
-		x.w.set(x.bucket, key, counted(had+copies, cells))
-	}
-	if add(slices.Concat(key, t.id), pack(nil, t.row...)); x.totals {
-		add(key, nil)
+	place, cells := slices.Concat(key, t.id), pack(nil, t.row...)
+	had, _ := uncount(x.stored(x.bucket, place, cells, copies))
+	if x.update.set(x.bucket, place, counted(had+copies, cells)); x.totals {
+		total, _ := uncount(x.update.get(x.bucket, key))
+		x.update.set(x.bucket, key, counted(total+copies, nil))
 	}
 }
 
 func (x index) Rows(key []byte) iter.Seq2[tuple, int] {
 	return func(yield func(tuple, int) bool) {
-		for found, stored := range x.w.scan(x.bucket, key) {
+		for found, stored := range x.update.scan(x.bucket, key) {
 			if copies, cells := uncount(stored); len(found) > len(key) && !yield(tuple{found[len(key):], unpack(cells)}, copies) {
 				return
 			}
@@ -134,4 +143,4 @@ func (x index) Len(key []byte) (rows int) {
 }
 
 // Has needs totals. Only a left join asks it, of its right side.
-func (x index) Has(key []byte) bool { return len(x.w.get(x.bucket, key)) > 0 }
+func (x index) Has(key []byte) bool { return len(x.update.get(x.bucket, key)) > 0 }
