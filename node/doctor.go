@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/capture"
 	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/disk"
 	"github.com/osiris-hdb/osiris/internal/doctor"
@@ -34,11 +35,12 @@ func (p *peer) Doctor(ctx context.Context) (api.Diagnosis, error) {
 		mu     sync.Mutex
 		asking sync.WaitGroup
 		roster api.Peers
-		errs   [3]error
+		errs   [4]error
 	)
 	asking.Go(func() { roster, errs[0] = p.repo.Peers(exam) })
 	asking.Go(func() { e.Processes, errs[1] = p.repo.Processes(exam) })
 	asking.Go(func() { e.Services, errs[2] = p.repo.Services(exam) })
+	asking.Go(func() { e.Sources, errs[3] = p.Sources(exam) })
 	for _, member := range p.repo.Members() {
 		asking.Go(func() {
 			if checkup, err := p.examine(exam, member.ID); err == nil {
@@ -91,7 +93,10 @@ func (p *peer) checkup(ctx context.Context) (doctor.Checkup, error) {
 	}
 	triggers, _ := p.Triggers(ctx) // a peer that has handed over its seat has none
 	c.Triggers = triggers.Triggers
+	logs := make(chan []capture.Report, 1)
+	go func() { logs <- p.examineLogs(ctx) }()
 	outcomes, err := p.host.Reach(ctx)
+	c.Logs = <-logs
 	for _, member := range p.repo.Members() {
 		if failure, dialed := outcomes[member.ID]; failure != nil {
 			c.Undialed[member.Name] = failure.Error()

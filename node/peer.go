@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"slices"
 	"sync"
@@ -16,6 +17,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"github.com/osiris-hdb/osiris/internal/api"
+	"github.com/osiris-hdb/osiris/internal/capture"
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/datadir"
 	"github.com/osiris-hdb/osiris/internal/driver"
@@ -24,6 +26,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/seats"
 	"github.com/osiris-hdb/osiris/internal/telemetry"
 	"github.com/osiris-hdb/osiris/internal/transport"
+	"github.com/osiris-hdb/osiris/internal/view"
 	"github.com/osiris-hdb/osiris/internal/wire"
 	"github.com/osiris-hdb/osiris/repo"
 )
@@ -48,6 +51,8 @@ type identity struct {
 // peer wires the parts together. It implements api.Backend.
 type peer struct {
 	api.ItemSpace // items
+	api.Databases
+	api.ViewSpace // views
 	cluster.Catalog
 
 	config     Config
@@ -61,9 +66,11 @@ type peer struct {
 	hosting    hosting
 	driver     *driver.Driver
 	registry   registry
+	logs       *capture.Keeper
 	congestion congestion
 	sources    sources
 	items      *itembus.Bus
+	views      *view.Keeper
 	telemetry  *telemetry.Recorder
 	endpoint   api.Endpoint
 	hooksURL   string      // of the webhooks' own listener, if they have one
@@ -142,6 +149,12 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	if err := p.registry.open(p, configured); err != nil {
 		return nil, err
 	}
+	if err := p.openLogs(); err != nil {
+		return nil, err
+	}
+	if err := p.openViews(); err != nil {
+		return nil, err
+	}
 	if err := p.startSeats(ctx); err != nil {
 		return nil, err
 	}
@@ -155,11 +168,17 @@ func openPeer(ctx context.Context, config Config) (_ *peer, err error) {
 	p.tasks.Go(p.sweepForever)
 	p.tasks.Go(p.fireForever)
 	p.tasks.Go(p.items.Run)
-	for _, warning := range append(p.prepareTriggers(ctx, configured), p.unknownServiceRoles(configured)...) {
+	p.dropUnusedLogs()
+	p.tasks.Go(func() { p.logs.Run(p.life) })
+	for _, warning := range slices.Concat(p.databaseWarnings(ctx, configured), p.prepareTriggers(ctx, configured), p.unknownServiceRoles(configured)) {
 		p.log.Warn(warning)
 	}
 	p.startSources()
 	p.awaitPlaces(configured)
+	if err := p.awaitPositions(ctx, configured); err != nil {
+		p.log.Warn(err.Error())
+	}
+	p.views.Settle(ctx, slices.Sorted(maps.Keys(configured.views))) // the views log their errors themselves
 	return p, p.serveHTTP(listener, hooksListener, metricsListener)
 }
 

@@ -8,10 +8,12 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/cli/render"
+	"github.com/osiris-hdb/osiris/internal/data"
 	"github.com/osiris-hdb/osiris/internal/plan"
 	"github.com/osiris-hdb/osiris/internal/service"
 	"github.com/osiris-hdb/osiris/internal/source"
 	"github.com/osiris-hdb/osiris/internal/trigger"
+	"github.com/osiris-hdb/osiris/internal/view"
 	"github.com/osiris-hdb/osiris/process"
 )
 
@@ -45,6 +47,8 @@ type project struct {
 	processes []*plan.Process
 	services  []*service.Service
 	triggers  []*trigger.Trigger
+	sources   []*data.Source
+	views     []*view.Block
 	warnings  hcl.Diagnostics
 }
 
@@ -56,12 +60,14 @@ func readProject(paths []string) (project, error) {
 	processes, diags := process.Compile(files)
 	services, more := service.Decode(files)
 	triggers, yetMore := trigger.Decode(files)
-	diags = slices.Concat(diags, more, yetMore)
+	sources, ofSources := data.Decode(files)
+	views, ofViews := view.Decode(files)
+	diags = slices.Concat(diags, more, yetMore, ofSources, ofViews)
 	for _, file := range files {
 		_, wrong := checkSettings(file)
 		diags = append(diags, wrong...)
 	}
-	return project{files, processes, services, triggers, diags}, source.AsError(diags, files)
+	return project{files, processes, services, triggers, sources, views, diags}, source.AsError(diags, files)
 }
 
 func (p project) showWarnings(log render.Printer) {
