@@ -12,7 +12,7 @@ import (
 )
 
 // readingBuiltins change nothing, so a step that calls one needs no read_only.
-var readingBuiltins = []string{"osiris.catalog.lookup", "osiris.item.get"}
+var readingBuiltins = []string{"osiris.catalog.lookup", "osiris.item.get", "osiris.query"}
 
 // service reads the name of the service that a step or a compensation calls.
 func (c *compiler) service(body *hclsyntax.Body) string {

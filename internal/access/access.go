@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // The built-in roles. Each includes those before it, and Admin passes every check.
@@ -22,10 +23,14 @@ const Owner = "(admin)"
 // NameRule says in words what ValidName accepts.
 const NameRule = `A name has up to 63 letters, digits and the signs ".", "_", "@", "+" and "-", and begins with a letter or a digit.`
 
-var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._@+-]{0,62}$`)
+var namePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._@+-]*$`) // a counted repeat would compile to 2 MiB
+
+const maxNameLength = 63
 
 // ValidName reports whether a token or a role may have this name.
-func ValidName(name string) bool { return namePattern.MatchString(name) }
+func ValidName(name string) bool {
+	return utf8.RuneCountInString(name) <= maxNameLength && namePattern.MatchString(name)
+}
 
 // Caller is the bearer of a named token. It is never changed. Nil stands for a peer's own token, so that
 // the records of its instances are no larger for it.
