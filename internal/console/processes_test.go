@@ -52,7 +52,7 @@ func (c *cluster) deployExamples() []api.Process {
 	return listing.Processes
 }
 
-func readFile(t *testing.T, path string) string {
+func readFile(t testing.TB, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)
 	testbed.Must(t, err)
