@@ -132,7 +132,7 @@ func BenchmarkViewChanges(b *testing.B) {
 
 // BenchmarkViewTransaction follows one transaction that changes every row.
 func BenchmarkViewTransaction(b *testing.B) {
-	eachView(b, []int{1_000_000}, func(v *viewBench) {
+	eachView(b, []int{100_000, 1_000_000}, func(v *viewBench) {
 		began := time.Now()
 		v.exec("UPDATE repairs SET round = round + 1")
 		v.await(v.rows)

@@ -24,7 +24,7 @@ const (
 	scanEntries = 256
 	scanBytes   = 1 << 20
 	// unloadEvery is how many searches are made before the pages that they mapped are let go.
-	unloadEvery = 1024
+	unloadEvery = 384
 )
 
 // writer is a transaction that may be larger than memory. Its writes go to an overlay, since scattered writes would each
