@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -97,7 +98,8 @@ func (a *app) completeRegistered(command *cobra.Command, args []string, typed st
 			}
 		}
 	})
-	return append(services, triggers...), directive
+	views, _ := a.completeViews(command, args, typed)
+	return slices.Concat(services, triggers, views), directive
 }
 
 func (a *app) completeIDs(filter api.Filter) cobra.CompletionFunc {

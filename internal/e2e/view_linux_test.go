@@ -136,6 +136,8 @@ func BenchmarkViewTransaction(b *testing.B) {
 		began := time.Now()
 		v.exec("UPDATE repairs SET round = round + 1")
 		v.await(v.rows)
+		v.update(1) // which comes after the clearing up
+		v.await(1)
 		v.memory("transaction", time.Since(began))
 	})
 }

@@ -194,7 +194,7 @@ func (k *Keeper) sweepForever() {
 }
 
 // Sweep drops the logs of views that went while this peer could not hear of it, or went with their peers.
-// If this peer is leaving, it drops all.
+// It also drops those of sources that are unregistered, and all if this peer is leaving: a view can take a new snapshot.
 func (k *Keeper) Sweep() {
 	for _, owner := range k.Logs.Owners(ownerPrefix) {
 		ctx, cancel := context.WithTimeout(k.life, dropPatience)
@@ -213,7 +213,7 @@ func (k *Keeper) abandoned(ctx context.Context, owner string) bool {
 		return false
 	}
 	member, found := k.member(parts[0])
-	if !found {
+	if !found || k.Source(parts[2]) == nil {
 		return true
 	}
 	follows, err := transport.Ask[bool](ctx, k.Host, member.ID, followsCall, logName{View: parts[1], Source: parts[2]})

@@ -27,5 +27,5 @@ export function state(view) {
 /** @param {View} view */
 export function sourceErrors(view) {
   return view.sources.map(({ name, error }) => !!error &&
-    notice('warn', h('strong', {}, view.name), ' keeps trying its source ', h('strong', {}, name), '. ', sentence(error)));
+    notice('warn', h('strong', {}, view.name), ' keeps trying its source ', h('strong', {}, name), '. ', sentence(`${error}.`)));
 }

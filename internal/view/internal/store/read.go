@@ -35,7 +35,10 @@ func (s *Store) Rows(visit func(row []byte) bool) (*State, error) {
 		return state, err
 	}
 	stored := func(name string) layer { return diskLayer(tx.Bucket([]byte(name)), nil) }
-	next, passed := stored(earlierBucket).over(recent.layer(rowsBucket, nil).over(stored(rowsBucket))), 0
+	next, passed := recent.layer(rowsBucket, nil).over(stored(rowsBucket)), 0
+	if tx.Bucket([]byte(endedBucket)) == nil {
+		next = stored(earlierBucket).over(next)
+	}
 	for id, value := next(); id != nil; id, value = next() {
 		copies, row := uncount(value)
 		for range copies {

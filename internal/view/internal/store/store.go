@@ -30,6 +30,7 @@ const (
 	journalBucket = "journal" // number → the writes of an Update that are only in the overlay
 	undoBucket    = "undo"    // number → what one commit of an unfinished Update overwrote
 	earlierBucket = "earlier" // id → the row as it is still shown, for those that an unfinished Update has changed
+	endedBucket   = "ended"   // is there while the last two are only left over from an Update that has ended
 	tableBuckets  = "table/"  // key → copies, cells
 	leftBuckets   = "left/"   // join key, id → copies, cells
 	rightBuckets  = "right/"
@@ -171,11 +172,11 @@ func (s *Store) newWriter(ctx context.Context, pending overlay) writer {
 	return writer{ctx: ctx, db: s.db, limits: s.limits, searches: &s.searches, pending: pending, spillAt: pending.size + s.limits.update}
 }
 
-// tidy needs the turn. It undoes an unfinished Update, and flushes the overlay if that is above a size.
+// tidy needs the turn. It clears up after the last Update, and flushes the overlay if that is above a size.
 func (s *Store) tidy(ctx context.Context, size int) error {
 	w := s.newWriter(ctx, s.recent)
 	defer w.close()
-	if w.undo(); w.pending.size > size {
+	if w.clearUp(); w.pending.size > size {
 		w.flush()
 		w.drop(journalBucket)
 		s.show(&w)

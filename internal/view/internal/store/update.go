@@ -66,7 +66,8 @@ func (u *Update) Commit(name string, source Source) error {
 		u.spill()
 	}
 	if u.writeLog(); u.spilled {
-		u.drop(undoBucket, earlierBucket, journalBucket)
+		u.drop(journalBucket)
+		u.bucket(endedBucket)
 	}
 	if u.add(journalBucket, u.journal); u.bucket(stateBucket) != nil {
 		u.fail(u.store.writeState(u.tx, u.state))

@@ -202,15 +202,36 @@ func (w *writer) scan(name string, prefix []byte) iter.Seq2[[]byte, []byte] {
 	}
 }
 
-// undo takes back the spills of a writer that did not get to its end, the last first. Each step can be repeated.
-func (w *writer) undo() {
-	if w.bucket(stateBucket) == nil || w.tx.Bucket([]byte(undoBucket)) == nil && w.tx.Bucket([]byte(earlierBucket)) == nil {
+// clearUp removes what the spills of an earlier writer have left, and undoes them unless it got to its end. Each step can be repeated.
+func (w *writer) clearUp() {
+	has := func(name string) bool { return w.tx.Bucket([]byte(name)) != nil }
+	if w.bucket(stateBucket) == nil || !has(undoBucket) && !has(earlierBucket) && !has(endedBucket) {
 		return
 	}
+	if !has(endedBucket) {
+		w.undo()
+	}
+	for _, name := range []string{undoBucket, earlierBucket} { // by key, since dropping a full bucket maps all of it at once
+		passed := 0
+		for key, value := range w.scan(name, nil) {
+			if passed += len(value); passed > unloadAfter && w.tx != nil {
+				unload(w.tx)
+				passed = 0
+			}
+			w.write(name, key, nil)
+		}
+	}
+	w.commit()
+	w.drop(undoBucket, earlierBucket, endedBucket)
+	w.commit()
+}
+
+// undo takes back the last spill first.
+func (w *writer) undo() {
 	for spills := w.bucket(undoBucket); spills != nil; spills = w.bucket(undoBucket) {
 		key, packed := spills.Cursor().Last()
 		if key == nil {
-			break
+			return
 		}
 		key, cells := bytes.Clone(key), unpack(bytes.Clone(packed))
 		for i := len(cells) - 3; i >= 0; i -= 3 {
@@ -219,8 +240,6 @@ func (w *writer) undo() {
 		w.write(undoBucket, key, nil)
 		w.commit()
 	}
-	w.drop(undoBucket, earlierBucket)
-	w.commit()
 }
 
 // replay returns the overlay that the journal stands for.
