@@ -13,11 +13,11 @@ import (
 type limits struct {
 	recent int // the size of the overlay at which it is flushed between updates
 	update int // how much an update adds to it before it spills
-	// One commit holds at most so much.
+	// One commit holds at most so much. It maps each of its pages again, with their neighbours.
 	writes, bytes, pages int
 }
 
-var defaultLimits = limits{recent: 24 << 20, update: 12 << 20, writes: 32 << 10, bytes: 4 << 20, pages: 2 << 10}
+var defaultLimits = limits{recent: 24 << 20, update: 12 << 20, writes: 32 << 10, bytes: 4 << 20, pages: 640}
 
 const (
 	// A scan copies so many entries, or bytes, at a time.
@@ -144,6 +144,7 @@ func (w *writer) write(name string, key, value []byte) {
 	if w.writes >= w.limits.writes || w.bytes+len(w.overwritten) >= w.limits.bytes || w.writes%64 == 0 && w.pages() >= w.limits.pages {
 		w.add(undoBucket, w.overwritten)
 		w.fail(w.ctx.Err())
+		unload(w.tx)
 		w.commit()
 	}
 }
