@@ -41,10 +41,11 @@ func TestClientCarriesEveryArgument(t *testing.T) {
 		{"Roles"}, {"CreateRole", odd, []string{odd}}, {"RemoveRole", odd},
 		{"PutItem", ItemWrite{odd, payload, time.Minute, new(uint64(0)), odd}}, {"RevokeItem", ItemWrite{Key: "..", IfVersion: new(uint64(3))}},
 		{"GetItem", "a//b/"}, {"Items", ItemFilter{odd, odd, 5}},
+		{"Views"}, {"ViewRows", ViewFilter{Name: odd, After: odd}},
 		{"Away", odd, time.Minute}, {"Back", ""}, {"Leave", time.Second}, {"Departure"},
 		{"Stakes", []string{"a", odd}}, {"Remove", []string{"a"}},
 	}
-	if want := reflect.TypeFor[Backend]().NumMethod() - 2; len(calls) != want { // WatchItems and Query have tests of their own
+	if want := reflect.TypeFor[Backend]().NumMethod() - 3; len(calls) != want { // WatchItems, WatchView and Query have tests of their own
 		t.Errorf("%d methods are tried, of %d", len(calls), want)
 	}
 	for _, call := range calls {
