@@ -13,18 +13,18 @@ import (
 type limits struct {
 	recent int // the size of the overlay at which it is flushed between updates
 	update int // how much an update adds to it before it spills
-	// One commit holds at most so much.
+	// One commit holds at most so much. It maps each of its pages again, with their neighbours.
 	writes, bytes, pages int
 }
 
-var defaultLimits = limits{recent: 24 << 20, update: 12 << 20, writes: 32 << 10, bytes: 4 << 20, pages: 2 << 10}
+var defaultLimits = limits{recent: 24 << 20, update: 12 << 20, writes: 32 << 10, bytes: 4 << 20, pages: 640}
 
 const (
 	// A scan copies so many entries, or bytes, at a time.
 	scanEntries = 256
 	scanBytes   = 1 << 20
 	// unloadEvery is how many searches are made before the pages that they mapped are let go.
-	unloadEvery = 1024
+	unloadEvery = 384
 )
 
 // writer is a transaction that may be larger than memory. Its writes go to an overlay, since scattered writes would each
@@ -144,6 +144,7 @@ func (w *writer) write(name string, key, value []byte) {
 	if w.writes >= w.limits.writes || w.bytes+len(w.overwritten) >= w.limits.bytes || w.writes%64 == 0 && w.pages() >= w.limits.pages {
 		w.add(undoBucket, w.overwritten)
 		w.fail(w.ctx.Err())
+		unload(w.tx)
 		w.commit()
 	}
 }
@@ -202,15 +203,36 @@ func (w *writer) scan(name string, prefix []byte) iter.Seq2[[]byte, []byte] {
 	}
 }
 
-// undo takes back the spills of a writer that did not get to its end, the last first. Each step can be repeated.
-func (w *writer) undo() {
-	if w.bucket(stateBucket) == nil || w.tx.Bucket([]byte(undoBucket)) == nil && w.tx.Bucket([]byte(earlierBucket)) == nil {
+// clearUp removes what the spills of an earlier writer have left, and undoes them unless it got to its end. Each step can be repeated.
+func (w *writer) clearUp() {
+	has := func(name string) bool { return w.tx.Bucket([]byte(name)) != nil }
+	if w.bucket(stateBucket) == nil || !has(undoBucket) && !has(earlierBucket) && !has(endedBucket) {
 		return
 	}
+	if !has(endedBucket) {
+		w.undo()
+	}
+	for _, name := range []string{undoBucket, earlierBucket} { // by key, since dropping a full bucket maps all of it at once
+		passed := 0
+		for key, value := range w.scan(name, nil) {
+			if passed += len(value); passed > unloadAfter && w.tx != nil {
+				unload(w.tx)
+				passed = 0
+			}
+			w.write(name, key, nil)
+		}
+	}
+	w.commit()
+	w.drop(undoBucket, earlierBucket, endedBucket)
+	w.commit()
+}
+
+// undo takes back the last spill first.
+func (w *writer) undo() {
 	for spills := w.bucket(undoBucket); spills != nil; spills = w.bucket(undoBucket) {
 		key, packed := spills.Cursor().Last()
 		if key == nil {
-			break
+			return
 		}
 		key, cells := bytes.Clone(key), unpack(bytes.Clone(packed))
 		for i := len(cells) - 3; i >= 0; i -= 3 {
@@ -219,8 +241,6 @@ func (w *writer) undo() {
 		w.write(undoBucket, key, nil)
 		w.commit()
 	}
-	w.drop(undoBucket, earlierBucket)
-	w.commit()
 }
 
 // replay returns the overlay that the journal stands for.
