@@ -90,8 +90,9 @@ func splitsPassword(dsn string) bool {
 	if end < 0 || strings.Contains(scheme, "=") {
 		return false
 	}
-	beforeValues, _, _ := strings.Cut(rest[end:], "=")
-	return strings.Contains(beforeValues, "@")
+	path, query, _ := strings.Cut(rest[end:], "?")
+	beforeValues, _, _ := strings.Cut(query, "=")
+	return strings.Contains(path+beforeValues, "@")
 }
 
 // password returns that of the dsn, if it can be read.

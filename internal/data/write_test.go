@@ -115,6 +115,7 @@ func TestErrorsNameTheCauseAndNoPassword(t *testing.T) {
 			causes = map[string]string{
 				with(database.Password, "wrong-pw"):    map[Driver]string{Postgres: "password authentication failed", MySQL: "Access denied"}[b.Driver],
 				with(database.Password, "1/wrong-pw"):  "percent-encoded",
+				with(database.Password, "1/wrong-pw="): "percent-encoded",
 				with(database.Password, "wrong-pw%zz"): "percent-encoded",
 				with("/"+b.db.Name, "/absent"):         "absent",
 				"osiris:wrong-pw/db":                   "cannot be read",
