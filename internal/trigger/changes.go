@@ -134,26 +134,39 @@ func (s TableChanges) resume(ctx context.Context, feed TableFeed) (capture.Log, 
 	return log, position.At, nil
 }
 
-// changeEvent leaves out the largest values of a change that is too large for an event.
 func changeEvent(c capture.Change) json.RawMessage {
+	return rowEvent(c.Table.Name, string(c.Op), rowObject(c.Table, c.Before), rowObject(c.Table, c.After))
+}
+
+// rowEvent leaves out the largest values of a change that is too large for an event.
+func rowEvent(table, op string, before, after json.RawMessage) json.RawMessage {
 	for {
 		event := value.Object(
-			value.Member{Key: "table", Value: value.String(c.Table.Name)},
-			value.Member{Key: "op", Value: value.String(string(c.Op))},
-			value.Member{Key: "before", Value: rowObject(c.Table, c.Before)},
-			value.Member{Key: "after", Value: rowObject(c.Table, c.After)},
+			value.Member{Key: "table", Value: value.String(table)},
+			value.Member{Key: "op", Value: value.String(op)},
+			value.Member{Key: "before", Value: before},
+			value.Member{Key: "after", Value: after},
 		)
 		if value.CheckSize(len(event)) == nil {
 			return event
 		}
-		largest := len(slices.MaxFunc(slices.Concat(c.Before, c.After), func(a, b json.RawMessage) int { return len(a) - len(b) }))
-		for _, row := range []capture.Row{c.Before, c.After} {
-			if i := slices.IndexFunc(row, func(v json.RawMessage) bool { return len(v) == largest }); i >= 0 {
-				row[i] = nil
-				break
-			}
+		restBefore, ofBefore := withoutLargest(before)
+		if restAfter, ofAfter := withoutLargest(after); ofAfter > ofBefore {
+			after = restAfter
+		} else {
+			before = restBefore
 		}
 	}
+}
+
+// withoutLargest returns a row without its largest value, and the size of that.
+func withoutLargest(row json.RawMessage) (rest json.RawMessage, size int) {
+	members, _ := value.Members(row)
+	if len(members) == 0 {
+		return row, 0
+	}
+	largest := slices.MaxFunc(members, func(a, b value.Member) int { return len(a.Value) - len(b.Value) })
+	return value.Object(slices.DeleteFunc(members, func(m value.Member) bool { return m.Key == largest.Key })...), len(largest.Value)
 }
 
 // rowObject has no member for a value that the log left out.

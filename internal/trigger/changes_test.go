@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/capture"
 	"github.com/osiris-hdb/osiris/internal/value"
 )
@@ -16,5 +17,10 @@ func TestAChangeTooLargeForAnEventLosesItsLargestValues(t *testing.T) {
 	})
 	if want := `{"table":"t","op":"update","before":{"id":1},"after":{"id":2,"photo":` + string(large) + "}}"; string(event) != want {
 		t.Errorf("got %.200s", event)
+	}
+	row := value.Object(value.Member{Key: "id", Value: value.Int(1)}, value.Member{Key: "a", Value: large}, value.Member{Key: "b", Value: large})
+	event = ViewChanges{View: "v"}.event(&api.ViewChange{Op: "insert", Before: value.Null, After: row})
+	if want := `{"table":"v","op":"insert","before":null,"after":{"id":1,"b":` + string(large) + "}}"; string(event) != want {
+		t.Errorf("a view gives %.200s", event)
 	}
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/osiris-hdb/osiris/internal/api"
 	"github.com/osiris-hdb/osiris/internal/kv"
-	"github.com/osiris-hdb/osiris/internal/value"
 	"github.com/osiris-hdb/osiris/internal/wire"
 )
 
@@ -95,10 +94,5 @@ func (p viewPosition) show(feed Feed, status api.View) {
 }
 
 func (s ViewChanges) event(c *api.ViewChange) json.RawMessage {
-	return value.Object(
-		value.Member{Key: "table", Value: value.String(s.View)},
-		value.Member{Key: "op", Value: value.String(c.Op)},
-		value.Member{Key: "before", Value: c.Before},
-		value.Member{Key: "after", Value: c.After},
-	)
+	return rowEvent(s.View, c.Op, c.Before, c.After)
 }
