@@ -48,6 +48,13 @@ func (p *peer) Departure(ctx context.Context) (api.Departure, error) {
 		progress.Warnings = append(progress.Warnings, fmt.Sprintf("the triggers of %s stop, and do not move: %s; the events that they have taken still run",
 			progress.Peer, strings.Join(triggers, ", ")))
 	}
+	if sources := p.registry.databases.names(); len(sources) > 0 {
+		progress.Warnings = append(progress.Warnings, fmt.Sprintf("the sources of %s do not move: %s; queries pass over them, and their views lag, "+
+			"until another peer registers them", progress.Peer, strings.Join(sources, ", ")))
+	}
+	if views := p.registry.views.names(); len(views) > 0 {
+		progress.Warnings = append(progress.Warnings, fmt.Sprintf("the views of %s do not move: %s", progress.Peer, strings.Join(views, ", ")))
+	}
 	if documents := p.PrivateDocuments(); len(documents) > 0 {
 		progress.Warnings = append(progress.Warnings, fmt.Sprintf("the private documents of %s do not move: %.1000s", progress.Peer, strings.Join(documents, ", ")))
 	}

@@ -43,6 +43,7 @@ func TestViews(t *testing.T) {
 	s.shows("v", `{"model":"old","item":"door"}`)
 	newContract(t, s.reader).asks(200, "GET /v1/views/v?limit=1", "")
 
+	s.leavingNamesWhatStays()
 	s.changesReachWatchersAndTriggers()
 	s.readersNeedTheSourcesRoles()
 	s.mistakesAreNamedAndMended()
@@ -90,6 +91,15 @@ func (s *viewScene) watch(after string) func(want string) string {
 			s.Fatalf("the watch gives %s, %v; want %s", got, err, want)
 		}
 		return e.ID
+	}
+}
+
+func (s *viewScene) leavingNamesWhatStays() {
+	for n, want := range map[*Node]string{s.source: "the sources of source do not move: plant", s.viewer: "the views of viewer do not move: v"} {
+		eventually(s.T, "a peer that is about to leave warns that "+want, func() bool {
+			outlook, err := n.peer.Departure(s.Context())
+			return err == nil && strings.Contains(fmt.Sprint(outlook.Warnings), want)
+		})
 	}
 }
 

@@ -23,9 +23,9 @@ func (a *app) leaveCommand() *cobra.Command {
 It stops taking work, lets its running calls finish, and hands its instances, results and history to
 other peers. The command returns once it is off the roster, and "osiris up" then exits.
 
-Its services and triggers do not move. The command first warns of those that would be missed, and on
-a terminal it then asks. Leaving cannot be taken back: Ctrl-C only stops the watching, and a peer that
-is restarted goes on leaving.`,
+Its services, triggers, sources and views do not move. The command first warns of those that would be
+missed, and on a terminal it then asks. Leaving cannot be taken back: Ctrl-C only stops the watching,
+and a peer that is restarted goes on leaving.`,
 		Example:           "  osiris peer leave",
 		Args:              takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
