@@ -47,7 +47,7 @@ type Config struct {
 
 	// Labels describe all of the peer's services to `where` expressions.
 	Labels map[string]string
-	// Files are HCL files, or folders of them, whose service and trigger blocks the peer registers and keeps.
+	// Files are HCL files, or folders of them, whose service, trigger, source and view blocks the peer registers and keeps.
 	Files []string
 	// Services are Go functions that the peer provides while it runs.
 	Services []Service

@@ -36,7 +36,7 @@ func (p *peer) Deploy(ctx context.Context, files []api.File) (api.Deployment, er
 		return api.Deployment{}, err
 	}
 	if len(plans) == 0 {
-		return api.Deployment{}, api.Errorf(api.CodeInvalid, "there is no process block to deploy; services and triggers go to `osiris register`")
+		return api.Deployment{}, api.Errorf(api.CodeInvalid, "there is no process block to deploy; services, triggers, sources and views go to `osiris register`")
 	}
 	deployed, err := p.repo.Deploy(ctx, plans)
 	if err != nil {

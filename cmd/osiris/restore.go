@@ -35,7 +35,7 @@ To replace a peer of a cluster that still lives, use --registrations, and join t
 			return a.restore(command.Context(), args[0], onlyBlocks)
 		},
 	}
-	command.Flags().BoolVar(&onlyBlocks, "registrations", false, "restore only the services and triggers, for a peer that is to join a cluster")
+	command.Flags().BoolVar(&onlyBlocks, "registrations", false, "restore only the services, triggers, sources and views, for a peer that is to join a cluster")
 	return command
 }
 

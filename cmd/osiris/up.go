@@ -30,7 +30,7 @@ func (a *app) upCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "up [PATH...]",
 		Short: "Run a peer",
-		Long: `Run a peer, and register the service and trigger blocks of the given files or folders on it.
+		Long: `Run a peer, and register the services, triggers, sources and views of the given files or folders on it.
 
 A new peer needs --bootstrap, to found a cluster, or --join with a ticket from "osiris invite".
 Later starts ignore both. Once ready, the peer writes api.json in its data folder.

@@ -80,7 +80,7 @@ func (c *Client) Replica(ctx context.Context) (Replica, error) {
 	return ask[Replica](ctx, c, answerTime, http.MethodGet, "/v1/replica", nil)
 }
 
-// Register registers the files' service and trigger blocks on the peer.
+// Register registers the files' service, trigger, source and view blocks on the peer.
 func (c *Client) Register(ctx context.Context, files []File) (Registered, error) {
 	return ask[Registered](ctx, c, answerTime, http.MethodPost, "/v1/services", filesBody{files})
 }

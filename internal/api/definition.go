@@ -150,7 +150,7 @@ func (s *server) definitionRoutes() []route {
 	}, {
 		line: "POST /v1/validate", id: "validateFile", needs: viewer, handle: s.validate,
 		summary: "Check an HCL file",
-		about:   "Checks its processes, services and triggers, and adds the warnings of a deploy. It changes nothing, and reads no file or variable of the peer.",
+		about:   "Checks its processes, services, triggers, sources and views, and adds the warnings of a deploy. It changes nothing, and reads no file or variable of the peer.",
 		body:    fileBody{}, answer: Validation{}, answers: "What the peer makes of it, with or without errors.",
 	}}
 }

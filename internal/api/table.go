@@ -53,7 +53,7 @@ func (s *server) table() []section {
 		{"bulk", "Many instances at once. A preview turns a filter into ids, and an action takes only ids.", s.bulkRoutes()},
 		{"processes", "What is deployed to the cluster.", s.processRoutes()},
 		{"definitions", "The versions, sources and graphs of processes.", s.definitionRoutes()},
-		{"services", "Services and triggers, which are registered on one peer and stay there.", s.serviceRoutes()},
+		{"services", "Services, triggers, sources and views, which are registered on one peer and stay there.", s.serviceRoutes()},
 		{"items", "JSON values that peers share under keys, and their changes.", s.itemRoutes()},
 		{"catalog", "Resources that are described in RDF, and rules that select them.", s.catalogRoutes()},
 		{"sources", "The SQL databases that peers reach, and queries over them.", s.sourceRoutes()},

@@ -271,7 +271,7 @@ func (p postgres) examine(ctx context.Context, logs []entry) (settings string, f
 		}
 		finding.Remedy = fmt.Sprintf("The log grows until the slot is read. Start its reader, or if that is gone for good run SELECT pg_drop_replication_slot('%s').", slot[0])
 		if slices.ContainsFunc(logs, func(e entry) bool { return e.Name == slot[0] }) {
-			finding.Remedy = "The log grows until the slot is read. Mend the trigger or the view that it is named after, or unregister that."
+			finding.Remedy = "The log grows until the slot is read. Mend or unregister its trigger or view, which `osiris triggers` or `osiris view list` shows with an error."
 		}
 		findings = append(findings, finding)
 	}

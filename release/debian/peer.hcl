@@ -8,7 +8,7 @@ peer {
   # bootstrap = true
   # join = "TICKET"
 
-  # The services and triggers of every *.hcl file in this folder are registered at each start.
+  # The services, triggers, sources and views of every *.hcl file in this folder are registered at each start.
   files = ["."]
 
   # name = "office"
