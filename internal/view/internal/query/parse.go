@@ -49,8 +49,9 @@ type compiler struct {
 }
 
 var (
-	quoted = regexp.MustCompile("'[^']*'|\"[^\"]*\"|`[^`]*`|--[^\n]*|(?s:/\\*[^!T].*?\\*/)")
-	near   = regexp.MustCompile(`(?s)^line \d+ column \d+ near "(.*)"(?:\(total length (\d+)\))? ?[^"]*$`)
+	quoted   = regexp.MustCompile("'[^']*'|\"[^\"]*\"|`[^`]*`|--[^\n]*|(?s:/\\*[^!T].*?\\*/)")
+	near     = regexp.MustCompile(`(?s)^line \d+ column \d+ near "(.*)"(?:\(total length (\d+)\))? ?[^"]*$`)
+	twoNames = regexp.MustCompile(`(?i)\b(FROM|JOIN)\s+\w+\.\w+$`)
 )
 
 // foreign is what other dialects have, and the parser takes for a syntax error or an alias.
@@ -98,6 +99,9 @@ func (c *compiler) parse() (statements []ast.StmtNode, err error) {
 	}
 	rest, _ := strconv.Atoi(found[2])
 	at := max(0, len(c.Text)-cmp.Or(rest, len(found[1])))
+	if strings.HasPrefix(found[1], ".") && twoNames.MatchString(c.Text[:at]) {
+		return nil, errorAt(at, `a table in another schema is written SOURCE."SCHEMA.TABLE"`)
+	}
 	if line, _, _ := strings.Cut(strings.TrimSpace(found[1]), "\n"); line != "" {
 		return nil, errorAt(at, "there is a syntax error at %.40q; a name that is a keyword needs double quotes", line)
 	}

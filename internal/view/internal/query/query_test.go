@@ -75,6 +75,12 @@ func TestFiltersGoByTheColumnsType(t *testing.T) {
 	}
 }
 
+func TestASchemaGetsItsRemedy(t *testing.T) {
+	if _, err := Parse("SELECT x FROM s.public.a"); err == nil || !strings.Contains(err.Error(), `SOURCE."SCHEMA.TABLE"`) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestWhatOnlyTheColumnsShow(t *testing.T) {
 	a, b := []Column{{Name: "k", Type: "int4"}, {Name: "x", Type: "int4"}}, []Column{{Name: "k", Type: "int4"}, {Name: "y", Type: "int4"}}
 	for text, words := range map[string]string{
