@@ -182,6 +182,7 @@ func (f *follower) commit(ctx context.Context, u *store.Update, position []byte)
 type applier struct {
 	*follower
 	update  *store.Update // nil between transactions
+	amid    bool          // the last batch was partial
 	durable []byte        // the last position that it has stored
 	stored  time.Time
 }
@@ -192,7 +193,8 @@ func (a *applier) abort() {
 	}
 }
 
-// apply makes one commit of as many whole transactions as it can.
+// apply makes one commit of as many whole transactions as it can. One that comes in parts gets its own, since it may
+// spill, and the view's log would not tell it from the others then.
 func (a *applier) apply(ctx context.Context, batches []batch) (err error) {
 	for i, b := range batches {
 		a.hear(b)
@@ -206,7 +208,8 @@ func (a *applier) apply(ctx context.Context, batches []batch) (err error) {
 				return err
 			}
 		}
-		if !b.Partial && len(b.Position) > 0 && (i+1 == len(batches) || batches[i+1].Partial) {
+		ends := a.amid || i+1 == len(batches) || batches[i+1].Partial
+		if a.amid = b.Partial; ends && !b.Partial && len(b.Position) > 0 {
 			if err := a.settle(ctx, b); err != nil {
 				return err
 			}
