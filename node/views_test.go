@@ -163,10 +163,11 @@ func (s *viewScene) mistakesAreNamedAndMended() {
 	if warnings := s.view("w", "SELECT id FROM nobody.repairs"); len(warnings) != 1 || !strings.Contains(warnings[0], "no peer has a source") {
 		s.Errorf("an unknown source gives the warnings %q", warnings)
 	}
-	s.view("w", "SELECT id, cost FROM plant.repairs WHERE id = 1")
-	_, err = s.reader.peer.ViewRows(s.Context(), api.ViewFilter{Name: "w"})
-	refusal(s.T, err, api.CodeUnavailable, "no column cost in plant.repairs")
+	_, err = s.viewer.peer.Register(s.Context(), []api.File{{Name: "f.hcl", Text: `view "v" { query = "SELECT id, cost FROM plant.repairs" }`}})
+	refusal(s.T, err, api.CodeInvalid, "no column cost in plant.repairs")
+	s.shows("v", `{"item":"door"}`)
 	s.db.Exec("ALTER TABLE repairs ADD cost numeric DEFAULT 1.50")
+	s.view("w", "SELECT id, cost FROM plant.repairs WHERE id = 1")
 	s.shows("w", `{"id":1,"cost":1.50}`)
 
 	s.view("w", "SELECT * FROM plant.lifts")

@@ -17,6 +17,7 @@ import (
 type tracker interface {
 	// check says why the tables cannot be followed, and changes nothing.
 	check(ctx context.Context, tables []string) error
+	describe(ctx context.Context, table string) (*Table, error)
 	begin(ctx context.Context, l *log) (mark, error)
 	// follow goes on from the batcher's mark, or sets that if the batcher waits for a snapshot.
 	follow(ctx context.Context, l *log, out *batcher) error
@@ -43,6 +44,16 @@ func Check(ctx context.Context, name string, s *data.Source, tables []string) er
 		return err
 	}
 	return explain(s, t.check(ctx, tables))
+}
+
+// Describe returns a table as a snapshot would now.
+func Describe(ctx context.Context, s *data.Source, table string) (*Table, error) {
+	t, err := trackerOf(s.Name, s)
+	if err != nil {
+		return nil, err
+	}
+	described, err := t.describe(ctx, table)
+	return described, explain(s, err)
 }
 
 func explain(s *data.Source, err error) error {

@@ -222,6 +222,16 @@ func (b binlog) check(ctx context.Context, tables []string) error {
 	return err
 }
 
+func (b binlog) describe(ctx context.Context, table string) (*Table, error) {
+	c, err := b.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer c.close()
+	defined, err := c.define(ctx, table)
+	return defined.table(table), err
+}
+
 func (b binlog) begin(ctx context.Context, l *log) (mark, error) {
 	c, err := b.connect(ctx)
 	if err != nil {

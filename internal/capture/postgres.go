@@ -39,6 +39,27 @@ func (p postgres) check(ctx context.Context, tables []string) error {
 	return c.publish(ctx, "BEGIN; %s; ROLLBACK", newLogName("check"), admitted)
 }
 
+func (p postgres) describe(ctx context.Context, table string) (*Table, error) {
+	c, err := p.connect(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	defer c.close()
+	admitted, err := c.admit(ctx, []string{table})
+	if err != nil {
+		return nil, err
+	}
+	columns, full, err := c.columns(ctx, admitted[0].id)
+	if err != nil {
+		return nil, err
+	}
+	described, err := c.describe(ctx, table, admitted[0].id, columns, full)
+	if err != nil {
+		return nil, err
+	}
+	return described.table, nil
+}
+
 func (p postgres) drop(ctx context.Context, name string) error {
 	c, err := p.connect(ctx, false)
 	if err != nil {

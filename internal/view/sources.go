@@ -14,6 +14,7 @@ import (
 	"github.com/osiris-hdb/osiris/internal/cluster"
 	"github.com/osiris-hdb/osiris/internal/data"
 	"github.com/osiris-hdb/osiris/internal/transport"
+	"github.com/osiris-hdb/osiris/internal/view/internal/query"
 	"github.com/osiris-hdb/osiris/internal/view/internal/store"
 )
 
@@ -65,37 +66,63 @@ type tableName struct {
 	Table  string `cbor:"2,keyasint"`
 }
 
-// Check refuses views whose databases say that a table cannot be followed. What does not answer may do so later.
-// The sources are those that this peer is being given with the views.
+// examined is what a database says of a table. It is empty if that did not answer.
+type examined struct {
+	Obstacle string         `cbor:"1,keyasint,omitempty"`
+	Columns  []query.Column `cbor:"2,keyasint,omitempty"`
+}
+
+// Check refuses views whose databases say that a table cannot be followed, or lacks a column. What does not answer
+// may do so later. The sources are those that this peer is being given with the views.
 func (k *Keeper) Check(ctx context.Context, blocks map[string]*Block, sources map[string]*data.Source) error {
 	ctx, cancel := context.WithTimeout(ctx, checkPatience)
 	defer cancel()
 	for _, name := range slices.Sorted(maps.Keys(blocks)) {
-		for _, table := range blocks[name].query.Tables {
-			var obstacle string
-			if s := sources[table.Source]; s != nil {
-				obstacle = examine(ctx, s, table.Name)
-			} else if peer, err := k.peerOf(ctx, table.Source, ""); err == nil {
-				obstacle, _ = transport.Ask[string](ctx, k.Host, peer.ID, checkCall, tableName{table.Source, table.Name})
-			}
-			if obstacle != "" {
-				return api.Errorf(api.CodeInvalid, "cannot register the view %q: %s", name, obstacle)
-			}
+		if err := k.checkQuery(ctx, blocks[name].query, sources); err != nil {
+			return api.Errorf(api.CodeInvalid, "cannot register the view %q: %v", name, err)
 		}
 	}
 	return nil
 }
 
-func (k *Keeper) serveCheck(ctx context.Context, _ transport.PeerID, name tableName) (obstacle string, _ error) {
-	if s := k.Source(name.Source); s != nil {
-		obstacle = examine(ctx, s, name.Table)
+func (k *Keeper) checkQuery(ctx context.Context, q *query.Query, sources map[string]*data.Source) error {
+	var columns [][]query.Column
+	for _, table := range q.Tables {
+		var found examined
+		if s := sources[table.Source]; s != nil {
+			found = examine(ctx, s, table.Name)
+		} else if peer, err := k.peerOf(ctx, table.Source, ""); err == nil {
+			found, _ = transport.Ask[examined](ctx, k.Host, peer.ID, checkCall, tableName{table.Source, table.Name})
+		}
+		if found.Obstacle != "" {
+			return errors.New(found.Obstacle)
+		} else if found.Columns != nil {
+			columns = append(columns, found.Columns)
+		}
 	}
-	return obstacle, nil
+	if len(columns) < len(q.Tables) {
+		return nil
+	}
+	_, err := q.Bind(columns)
+	return err
 }
 
-func examine(ctx context.Context, s *data.Source, table string) (obstacle string) {
-	if err := capture.Check(ctx, s.Name, s, []string{table}); err != nil && s.Ping(ctx) == nil {
-		return err.Error()
+func (k *Keeper) serveCheck(ctx context.Context, _ transport.PeerID, name tableName) (found examined, _ error) {
+	if s := k.Source(name.Source); s != nil {
+		found = examine(ctx, s, name.Table)
 	}
-	return ""
+	return found, nil
+}
+
+func examine(ctx context.Context, s *data.Source, table string) (found examined) {
+	if err := capture.Check(ctx, s.Name, s, []string{table}); err != nil {
+		if s.Ping(ctx) == nil {
+			found.Obstacle = err.Error()
+		}
+	} else if described, err := capture.Describe(ctx, s, table); err == nil {
+		for _, c := range described.Columns {
+			found.Columns = append(found.Columns, query.Column(c))
+		}
+	}
+	return found
 }
