@@ -94,7 +94,11 @@ func (s *Server) command(program string, args ...string) *exec.Cmd {
 func (s *Server) install(t testing.TB) {
 	t.Helper()
 	program := find(t, s.programs[0])
-	dir, err := os.MkdirTemp("", "osiris-"+s.driver+"-")
+	parent := ""
+	if os.Geteuid() == 0 {
+		parent = "/tmp" // the server runs as nobody, who may not reach root's own TMPDIR
+	}
+	dir, err := os.MkdirTemp(parent, "osiris-"+s.driver+"-")
 	testbed.Must(t, err)
 	if s.dir = dir; os.Geteuid() == 0 {
 		nobody, err := user.Lookup("nobody")
