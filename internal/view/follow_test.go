@@ -21,7 +21,7 @@ func TestALargeTransactionDoesNotSwallowTheNext(t *testing.T) {
 	k := &Keeper{Config: Config{Dir: t.TempDir(), Repo: noSources{}, Source: func(string) *data.Source { return nil }}, life: t.Context()}
 	v, err := k.openView(&Block{Name: "v", query: q})
 	testbed.Must(t, err)
-	defer v.close() //nolint:errcheck // its folder goes anyway
+	defer v.close()
 	a := &applier{follower: v.followers[0]}
 	defer a.abort()
 
